@@ -1,0 +1,1 @@
+"""Training and evaluation of both networks. Runs without Slicer."""

@@ -1,0 +1,1 @@
+"""Triangle meshes: files, repair, curvature, downsampling and rendering."""

@@ -1,0 +1,92 @@
+"""The triangle mesh that every other part passes around."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale (..., 3) vectors to length one. Zero vectors stay zero."""
+    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-20)[..., None]
+
+
+def sum_by(index: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Add the rows of (N, C) `values` into the (count, C) rows that `index` names."""
+    return np.stack([np.bincount(index, column, count) for column in values.T], axis=1)
+
+
+def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a 4 x 4 affine matrix to (..., 3) points."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """(V, 3) float vertices in millimetres and (F, 3) integer faces. Neither is changed in place.
+
+    `space` is the SPACE tag of the file it came from, "LPS" or "RAS", if it had one.
+    """
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    space: str | None = None
+
+    @cached_property
+    def centroids(self) -> np.ndarray:
+        """(F, 3) face centres."""
+        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.faces.T)
+        return (a + b + c) / 3
+
+    @cached_property
+    def area_vectors(self) -> np.ndarray:
+        """(F, 3) face normals, each as long as its face's area."""
+        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.faces.T)
+        return np.cross(b - a, c - a) / 2
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """(F,) face areas in square millimetres."""
+        return np.sqrt(np.einsum("ij,ij->i", self.area_vectors, self.area_vectors))
+
+    @cached_property
+    def face_normals(self) -> np.ndarray:
+        """(F, 3) unit normals by the right-hand rule."""
+        return unit(self.area_vectors)
+
+    @cached_property
+    def vertex_normals(self) -> np.ndarray:
+        """(V, 3) unit normals, weighted by area."""
+        return unit(self.sum_at_vertices(self.area_vectors))
+
+    def sum_at_vertices(self, face_values: np.ndarray) -> np.ndarray:
+        """Add (F, C) face values into the (V, C) vertices at their corners."""
+        from scipy.sparse import csc_matrix
+
+        corners = self.faces.size
+        incidence = csc_matrix(
+            (np.ones(corners, face_values.dtype), self.faces.ravel(), np.arange(0, corners + 1, 3)),
+            shape=(len(self.vertices), len(self.faces)),
+        )
+        return incidence @ face_values
+
+    def transformed(self, matrix: np.ndarray) -> "Mesh":
+        """A copy under a 4 x 4 affine matrix. A mirroring matrix also reverses the winding, so outside stays outside."""
+        faces = self.faces if np.linalg.det(matrix[:3, :3]) > 0 else self.faces[:, ::-1]
+        return replace(self, vertices=transform_points(matrix, self.vertices), faces=faces)
+
+    def submesh(self, keep: np.ndarray) -> "Mesh":
+        """The faces that a mask or index array selects, in order, with only the vertices they use."""
+        faces = self.faces[keep]
+        used = np.zeros(len(self.vertices), bool)
+        used[faces] = True
+        return replace(self, vertices=self.vertices[used], faces=(np.cumsum(used) - 1)[faces])
+
+
+def concatenate(meshes: list[Mesh]) -> Mesh:
+    """One mesh holding all the faces, in order."""
+    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
+    return Mesh(
+        np.concatenate([mesh.vertices for mesh in meshes]),
+        np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]),
+    )

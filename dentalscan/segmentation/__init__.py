@@ -1,0 +1,1 @@
+"""CrossTooth, and the pose, numbering and border refinement around it."""
