@@ -1,0 +1,94 @@
+"""The gap in the arch where the implant is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dentalscan.abutment.surfaces import shortest_line
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import transform_points
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import ARCH, SLOTS, jaw_of, slot_of
+
+CLOSED_BELOW = 3.0  # mm between the neighbours: narrower than any implant
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """The place of one missing tooth, in the scan's coordinates.
+
+    `centre` is where the centre of its crown would be. `axes` has the unit rows mesial, buccal and occlusal, and is
+    left-handed on one side of the mouth. `neighbours` are the nearest mesial and distal teeth, None where there is
+    none, and `gap` is the (2, 3) shortest line from the first to the second.
+    """
+
+    tooth: int
+    centre: np.ndarray
+    axes: np.ndarray
+    neighbours: tuple[int | None, int | None]
+    gap: np.ndarray | None
+
+    @property
+    def gap_width(self) -> float | None:
+        """The distance between the neighbours in millimetres."""
+        return None if self.gap is None else float(np.linalg.norm(self.gap[1] - self.gap[0]))
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether the neighbours have left no room for an implant."""
+        return self.gap_width is not None and self.gap_width < CLOSED_BELOW
+
+    @property
+    def is_single(self) -> bool:
+        """Whether the teeth on both sides are present."""
+        return all(n is not None and abs(slot_of(n) - slot_of(self.tooth)) == 1 for n in self.neighbours)
+
+    def local(self, points: np.ndarray) -> np.ndarray:
+        """(..., 3) points as mesial, buccal and occlusal distances from the centre."""
+        return (points - self.centre) @ self.axes.T
+
+
+def site_at(segmentation: Segmentation, tooth: int) -> Site:
+    """The place of a tooth, whether or not the tooth is there."""
+    to_scan = np.linalg.inv(segmentation.pose)
+    present = {tooth.number for tooth in segmentation.teeth}
+    slot, arch = slot_of(tooth), ARCH[segmentation.jaw]
+    right, left = (next((n for n in side if n in present), None) for side in (arch[:slot][::-1], arch[slot + 1 :]))
+    mesial, distal = (left, right) if slot < SLOTS // 2 else (right, left)
+    gap = None
+    if mesial and distal:
+        gap = shortest_line(*(segmentation.mesh.submesh(segmentation.labels == n) for n in (mesial, distal)))
+    centre = transform_points(to_scan, segmentation.arch.centre(tooth))
+    return Site(tooth, centre, segmentation.arch.axes(tooth) @ to_scan[:3, :3].T, (mesial, distal), gap)
+
+
+def find_gaps(segmentation: Segmentation) -> list[Site]:
+    """The places that could hold an implant: missing teeth, less third molars and spaces that have closed."""
+    sites = (site_at(segmentation, number) for number in segmentation.missing if number % 10 != 8)
+    return [site for site in sites if not site.is_closed]
+
+
+def find_site(segmentation: Segmentation, tooth: int | None = None) -> Site:
+    """The site of a missing `tooth`, or the scan's only gap."""
+    if tooth is None:
+        gaps = find_gaps(segmentation)
+        if len(gaps) != 1:
+            raise DentalScanError(_describe(gaps) + (": choose the tooth" if gaps else ""))
+        return gaps[0]
+    if jaw_of(tooth) != segmentation.jaw:
+        raise DentalScanError(f"tooth {tooth} is in the {jaw_of(tooth)} jaw, but the scan is of the {segmentation.jaw}")
+    if (segmentation.labels == tooth).any():
+        raise DentalScanError(f"site {tooth} still holds a tooth; {_describe(find_gaps(segmentation))}")
+    site = site_at(segmentation, tooth)
+    if site.is_closed:
+        raise DentalScanError(f"the space at {tooth} has closed to {site.gap_width:.1f} mm, too little for an implant")
+    if tooth not in segmentation.missing and site.gap is None:
+        raise DentalScanError(f"the scan does not reach site {tooth}; {_describe(find_gaps(segmentation))}")
+    return site
+
+
+def _describe(gaps: list[Site]) -> str:
+    numbers = ", ".join(str(site.tooth) for site in gaps)
+    if not gaps:
+        return "no gap was found in the scan"
+    return f"the scan has {'a gap' if len(gaps) == 1 else 'gaps'} at {numbers}"
