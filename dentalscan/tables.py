@@ -1,0 +1,206 @@
+"""CSV files as spreadsheets save them: catalogues, case lists, training lists and summaries."""
+
+import csv
+import difflib
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dentalscan.atomic import write_text
+from dentalscan.errors import DentalScanError
+from dentalscan.paths import PathLike, system_path
+
+MAX_BYTES = 20_000_000
+_SEPARATORS = ",;\t|"
+_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?"
+_FLAGS = dict.fromkeys(["yes", "y", "true", "1", "x"], True) | dict.fromkeys(["no", "n", "false", "0"], False)
+_END = "\uffff"  # Put on a last line of its own, it lands inside a cell only if a quote was left open.
+_Records = list[tuple[int, list[str]]]
+
+
+@dataclass(frozen=True)
+class Row:
+    """The cells of the columns that were asked for. An empty cell gives None, or an error if it is `required`."""
+
+    file: Path
+    line: int
+    cells: Mapping[str, str]
+    required: Sequence[str] = ()
+
+    def error(self, cause: str) -> DentalScanError:
+        """An error that names the file and the line."""
+        return DentalScanError(f"{self.file}, line {self.line}: {cause}")
+
+    def text(self, column: str) -> str:
+        """The cell without the space around it, or "" if it is empty."""
+        value = self.cells.get(column, "")
+        if not value and column in self.required:
+            raise self.error(f"{column} is empty")
+        return value
+
+    def number(self, column: str) -> Any:
+        """A float. Nothing here is counted in thousands, so a comma is a decimal mark. "mm" may follow."""
+        if not (value := self.text(column)):
+            return None
+        match = re.fullmatch(rf"({_NUMBER})\s*(?:mm|°)?", _plain_minus(value).lower())
+        if not match:
+            raise self.error(f"{column} is {value!r}, which is not a number")
+        return float(match[1].replace(",", "."))
+
+    def integer(self, column: str) -> Any:
+        """An int, also where a spreadsheet wrote it as 36.0."""
+        value = self.number(column)
+        if value is not None and not value.is_integer():
+            raise self.error(f"{column} is {self.text(column)!r}, which is not a whole number")
+        return None if value is None else int(value)
+
+    def point(self, column: str) -> Any:
+        """Three floats, as `parse_point` reads them."""
+        try:
+            return parse_point(value) if (value := self.text(column)) else None
+        except DentalScanError as error:
+            raise self.error(f"{column}: {error}") from None
+
+    def choice(self, column: str, options: Iterable[str]) -> Any:
+        """One of `options`, written in any letter case."""
+        known = {_key(option): option for option in options}
+        if (value := self.text(column)) and _key(value) not in known:
+            raise self.error(f"{column} is {value!r}; use one of {', '.join(known.values())}")
+        return known[_key(value)] if value else None
+
+    def flag(self, column: str) -> Any:
+        """True or False, from yes, no, true, false, 1, 0 and the like."""
+        return _FLAGS.get(self.choice(column, _FLAGS))
+
+    def path(self, column: str) -> Any:
+        """A Path, taken from the table's own folder unless it is absolute. Either kind of slash will do."""
+        value = self.text(column).strip('"')  # Windows copies a path with quotes around it.
+        return self.file.parent / Path(value.replace("\\", "/")).expanduser() if value else None
+
+
+def parse_point(text: str) -> tuple[float, float, float]:
+    """Three numbers. Commas are decimal marks where semicolons or spaces already separate the three."""
+    inner = _plain_minus(text).lower().strip("()[] ")
+    for separator in (r"\s*;\s*", r"\s*,\s*", r",?\s+"):
+        parts = re.split(separator, inner)
+        if len(parts) == 3 and all(re.fullmatch(_NUMBER, part) for part in parts):
+            x, y, z = (float(part.replace(",", ".")) for part in parts)
+            return x, y, z
+    raise DentalScanError(f"{text!r} is not three numbers X,Y,Z")
+
+
+def read_table(
+    path: PathLike, required: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
+) -> list[Row]:
+    """The rows under the first line that names all the `required` columns. `aliases` maps other names to columns.
+
+    The separator, the columns' order and letter case, titles above the header, empty rows and further columns
+    make no difference.
+    """
+    file, text = Path(path), _read_text(path)
+    names = {_key(name): name for name in (*required, *optional)}
+    names |= {_key(alias): name for alias, name in (aliases or {}).items()}
+    readings = [_split(text, separator, names, required) for separator in _SEPARATORS]
+    records = max(readings, key=lambda records: _fitness(records, names))
+    if not records:
+        raise DentalScanError(f"{path}: has no header row")
+    (line, header), *body = records
+    columns = [names.get(_key(cell)) for cell in header]
+    _check_header(Row(file, line, {}), header, columns, names, required)
+    rows = []
+    for line, cells in body:
+        row = Row(file, line, {c: cell for c, cell in zip(columns, cells, strict=False) if c}, required)
+        if cells[-1].endswith(_END):
+            raise row.error("a quotation mark is never closed")
+        if len(cells) > len(header):
+            raise row.error("has more cells than the header; put quotes around a cell that holds the separator")
+        if any(row.cells.values()) and cells != header:
+            rows.append(row)
+    return rows
+
+
+def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Write atomically, with the mark by which spreadsheets know UTF-8. Absent and None values are left empty."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(as_text, columns))
+    writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
+    write_text(path, "\ufeff" + buffer.getvalue())
+
+
+def as_text(value: Any) -> Any:
+    """A cell that no spreadsheet takes for a formula. Numbers stay numbers, and `read_table` undoes the guard.
+
+    What follows a semicolon, tab or line end is guarded too: some spreadsheets start a new cell there.
+    """
+    if value is None or isinstance(value, int | float):
+        return value
+    return re.sub(r"(^|[;\t\r\n])(?=[\s'\"]*[-=+@])", r"\1'", str(value))
+
+
+def _unguard(cell: str) -> str:
+    return re.sub(r"(^|[;\t\r\n])'(?=[\s'\"]*[-=+@])", r"\1", cell).strip()
+
+
+def _plain_minus(text: str) -> str:
+    return text.replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
+
+
+def _key(name: str) -> str:
+    """What is left of a name without letter case, spacing, punctuation and a closing "(mm)"."""
+    return re.sub(r"[\s_.:#*\ufeff-]+", "", re.sub(r"[\s_]*[(\[]mm[)\]]\s*$|[\s_]mm\s*$", "", name.casefold()))
+
+
+def _read_text(path: PathLike) -> str:
+    try:
+        if system_path(path).stat().st_size > MAX_BYTES:
+            raise DentalScanError(f"{path}: is larger than {MAX_BYTES // 10**6} MB, the limit for a table")
+        return system_path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DentalScanError(f'{path}: is not UTF-8 text; save it from the spreadsheet as "CSV UTF-8"') from None
+    except OSError as error:
+        raise DentalScanError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+def _split(text: str, separator: str, names: Mapping[str, str], required: Sequence[str]) -> _Records:
+    """Line numbers and cells, from the likeliest header on, without empty rows and empty cells at a row's end."""
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
+    records: _Records = []
+    line = 1
+    try:
+        for raw in reader:
+            cells = [_unguard(cell) for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and cells != [_END]:
+                records.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        return []
+    found = [{names.get(_key(cell)) for cell in cells} - {None} for _, cells in records[:100]]
+    scores = [(columns >= set(required), len(columns)) for columns in found]
+    return records[scores.index(max(scores)) :] if scores else []
+
+
+def _fitness(records: _Records, names: Mapping[str, str]) -> tuple[int, bool]:
+    """The right separator finds the most columns, and leaves no row longer than the header."""
+    if not records:
+        return -1, False
+    header = records[0][1]
+    return sum(_key(cell) in names for cell in header), all(len(cells) <= len(header) for _, cells in records)
+
+
+def _check_header(
+    place: Row, header: list[str], columns: list[str | None], names: Mapping[str, str], required: Sequence[str]
+) -> None:
+    absent = {key: name for key, name in names.items() if name not in columns}
+    for cell, column in zip(header, columns, strict=True):
+        if column and columns.count(column) > 1:
+            raise place.error(f"the column {column} appears twice")
+        if not column and (close := difflib.get_close_matches(_key(cell), absent, 1, 0.85)):
+            raise place.error(f"the column {cell!r} is not known; did you mean {absent[close[0]]}?")
+    if lacking := [name for name in required if name not in columns]:
+        raise place.error(f"the header has no column named {' or '.join(lacking)}")
