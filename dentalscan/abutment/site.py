@@ -4,22 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.surfaces import shortest_line
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
+from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, SLOTS, jaw_of, slot_of
 
 CLOSED_BELOW = 3.0  # mm between the neighbours: narrower than any implant
+_DRIFT = 3.0  # mm by which a tooth's place is uncertain where no neighbour bounds it
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
     """The place of one missing tooth, in the scan's coordinates.
 
-    `centre` is where the centre of its crown would be. `axes` has the unit rows mesial, buccal and occlusal, and is
-    left-handed on one side of the mouth. `neighbours` are the nearest mesial and distal teeth, None where there is
-    none, and `gap` is the (2, 3) shortest line from the first to the second.
+    `centre` is where the centre of its crown would be. `axes` has the unit rows mesial, buccal and occlusal.
+    `neighbours` are the nearest mesial and distal teeth, None where there is none, and `gap` is the (2, 3) shortest
+    line from the first to the second. `span` is how far the place reaches distally (negative) and mesially, in mm.
     """
 
     tooth: int
@@ -27,6 +30,12 @@ class Site:
     axes: np.ndarray
     neighbours: tuple[int | None, int | None]
     gap: np.ndarray | None
+    span: tuple[float, float]
+
+    @property
+    def frame(self) -> Frame:
+        """Coordinates about the crown's centre and the occlusal direction."""
+        return Frame(self.centre, self.axes)
 
     @property
     def gap_width(self) -> float | None:
@@ -41,25 +50,30 @@ class Site:
     @property
     def is_single(self) -> bool:
         """Whether the teeth on both sides are present."""
-        return all(n is not None and abs(slot_of(n) - slot_of(self.tooth)) == 1 for n in self.neighbours)
+        return all(_adjacent(self.tooth, neighbour) for neighbour in self.neighbours)
 
     def local(self, points: np.ndarray) -> np.ndarray:
         """(..., 3) points as mesial, buccal and occlusal distances from the centre."""
-        return (points - self.centre) @ self.axes.T
+        return self.frame.local(points)
 
 
 def site_at(segmentation: Segmentation, tooth: int) -> Site:
     """The place of a tooth, whether or not the tooth is there."""
+    if jaw_of(tooth) != segmentation.jaw:
+        raise DentalScanError(f"tooth {tooth} is in the {jaw_of(tooth)} jaw, but the scan is of the {segmentation.jaw}")
     to_scan = np.linalg.inv(segmentation.pose)
-    present = {tooth.number for tooth in segmentation.teeth}
-    slot, arch = slot_of(tooth), ARCH[segmentation.jaw]
-    right, left = (next((n for n in side if n in present), None) for side in (arch[:slot][::-1], arch[slot + 1 :]))
-    mesial, distal = (left, right) if slot < SLOTS // 2 else (right, left)
-    gap = None
-    if mesial and distal:
-        gap = shortest_line(*(segmentation.mesh.submesh(segmentation.labels == n) for n in (mesial, distal)))
     centre = transform_points(to_scan, segmentation.arch.centre(tooth))
-    return Site(tooth, centre, segmentation.arch.axes(tooth) @ to_scan[:3, :3].T, (mesial, distal), gap)
+    frame = Frame(centre, segmentation.arch.axes(tooth) @ to_scan[:3, :3].T)
+    neighbours = _neighbours(segmentation, tooth)
+    crowns = {number: segmentation.mesh.submesh(segmentation.labels == number) for number in neighbours if number}
+    reach = []
+    for number, direction in zip(neighbours, (1, -1), strict=True):
+        reach.append(float(typical_widths(segmentation.jaw)[slot_of(tooth)]) / 2 + _DRIFT)
+        if number and _adjacent(tooth, number):
+            along, across, _ = frame.local(crowns[number].centroids).T
+            reach[-1] = float((along * direction)[np.abs(across) < np.abs(across).min() + 2].min())
+    gap = shortest_line(*crowns.values()) if len(crowns) == 2 else None
+    return Site(tooth, centre, frame.axes, neighbours, gap, (-reach[1], reach[0]))
 
 
 def find_gaps(segmentation: Segmentation) -> list[Site]:
@@ -73,22 +87,30 @@ def find_site(segmentation: Segmentation, tooth: int | None = None) -> Site:
     if tooth is None:
         gaps = find_gaps(segmentation)
         if len(gaps) != 1:
-            raise DentalScanError(_describe(gaps) + (": choose the tooth" if gaps else ""))
+            raise DentalScanError(_describe(gaps) + ": choose the tooth (--tooth)")
         return gaps[0]
-    if jaw_of(tooth) != segmentation.jaw:
-        raise DentalScanError(f"tooth {tooth} is in the {jaw_of(tooth)} jaw, but the scan is of the {segmentation.jaw}")
+    site = site_at(segmentation, tooth)
     if (segmentation.labels == tooth).any():
         raise DentalScanError(f"site {tooth} still holds a tooth; {_describe(find_gaps(segmentation))}")
-    site = site_at(segmentation, tooth)
     if site.is_closed:
         raise DentalScanError(f"the space at {tooth} has closed to {site.gap_width:.1f} mm, too little for an implant")
-    if tooth not in segmentation.missing and site.gap is None:
+    if tooth not in segmentation.missing and not site.is_single:
         raise DentalScanError(f"the scan does not reach site {tooth}; {_describe(find_gaps(segmentation))}")
     return site
 
 
+def _neighbours(segmentation: Segmentation, tooth: int) -> tuple[int | None, int | None]:
+    present = np.flatnonzero(np.bincount(segmentation.labels, segmentation.mesh.areas))
+    slot, arch = slot_of(tooth), ARCH[segmentation.jaw]
+    right, left = (next((n for n in side if n in present), None) for side in (arch[:slot][::-1], arch[slot + 1 :]))
+    return (left, right) if slot < SLOTS // 2 else (right, left)
+
+
+def _adjacent(tooth: int, other: int | None) -> bool:
+    return other is not None and abs(slot_of(other) - slot_of(tooth)) == 1
+
+
 def _describe(gaps: list[Site]) -> str:
-    numbers = ", ".join(str(site.tooth) for site in gaps)
     if not gaps:
         return "no gap was found in the scan"
-    return f"the scan has {'a gap' if len(gaps) == 1 else 'gaps'} at {numbers}"
+    return f"the scan has {'a gap' if len(gaps) == 1 else 'gaps'} at {', '.join(str(site.tooth) for site in gaps)}"

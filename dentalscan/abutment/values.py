@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 Source = Literal["measured", "entered", "predicted"]
-PARAMETERS = ("transgingival", "diameter", "height")
 
 
 @dataclass(frozen=True)
@@ -14,13 +13,3 @@ class Value:
     mm: float
     source: Source
     interval: tuple[float, float] | None = None
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """SSA3D's estimate. `simulated` says that its weights learned from simulated sites."""
-
-    transgingival: Value
-    diameter: Value
-    height: Value
-    simulated: bool = True

@@ -1,0 +1,65 @@
+"""Coordinates about an axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dentalscan.mesh.mesh import unit
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An `origin` and the perpendicular unit rows mesial, buccal and up, in the scan's coordinates.
+
+    The rows are left-handed on one side of the mouth.
+    """
+
+    origin: np.ndarray
+    axes: np.ndarray
+
+    @property
+    def up(self) -> np.ndarray:
+        """The axis, towards the crown."""
+        return self.axes[2]
+
+    def local(self, points: np.ndarray) -> np.ndarray:
+        """(..., 3) points of the scan as mesial, buccal and upward distances from the origin."""
+        return (points - self.origin) @ self.axes.T
+
+    def to_scan(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `local`."""
+        return points @ self.axes + self.origin
+
+    def cylindrical(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Distance from the axis, azimuth (0 mesial, pi / 2 buccal) and height of (N, 3) points of the scan."""
+        x, y, z = self.local(points).T
+        return np.hypot(x, y), np.arctan2(y, x), z
+
+    def moved(self, origin: np.ndarray, up: np.ndarray) -> "Frame":
+        """The frame about another axis, with buccal as near to this one's as it can be."""
+        up = unit(np.asarray(up, float))
+        buccal = unit(self.axes[1] - up * (self.axes[1] @ up))
+        mesial = np.cross(buccal, up) * np.sign(np.linalg.det(self.axes))
+        return Frame(np.asarray(origin, float), np.stack([mesial, buccal, up]))
+
+    def nudged(self, shift: np.ndarray, tilt: np.ndarray) -> "Frame":
+        """The frame whose axis passes through the local (x, y) `shift` with the local (x, y) slopes `tilt`."""
+        return self.moved(self.to_scan(np.append(shift, 0)), np.append(tilt, 1) @ self.axes)
+
+    def raised(self, height: float) -> "Frame":
+        """The frame slid along its axis."""
+        return Frame(self.origin + height * self.up, self.axes)
+
+    @property
+    def planes(self) -> dict[str, np.ndarray]:
+        """The two sections as right-handed 4 x 4 matrices with the columns right, up, normal and origin."""
+        planes = {}
+        for name, right in (("buccolingual", self.axes[1]), ("mesiodistal", self.axes[0])):
+            planes[name] = np.eye(4)
+            planes[name][:3] = np.column_stack([right, self.up, np.cross(right, self.up), self.origin])
+        return planes
+
+
+def degrees_between(first: np.ndarray, second: np.ndarray) -> float:
+    """The angle between two directions."""
+    return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second)))

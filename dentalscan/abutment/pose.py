@@ -1,0 +1,71 @@
+"""Where the implant is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dentalscan.abutment.frame import degrees_between
+from dentalscan.abutment.site import Site
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import unit
+
+Method = Literal["scan body", "healing abutment", "emergence profile", "entered"]
+
+MOST_TILT = 60.0  # degrees from the occlusal direction
+_MOST_ACROSS = 8.0  # mm buccal or lingual of the crown's centre
+_MOST_DEPTH = 20.0  # mm below the crown's centre
+
+
+@dataclass(frozen=True, eq=False)
+class ImplantPose:
+    """The platform's centre and the unit axis towards the crown, in the scan's coordinates.
+
+    `residual` is the root mean square distance in millimetres of the scan from the shape that was fitted to it.
+    """
+
+    platform: np.ndarray
+    axis: np.ndarray
+    method: Method
+    residual: float | None = None
+
+
+def entered_pose(platform: ArrayLike, axis: ArrayLike) -> ImplantPose:
+    """The pose that a user gives. `axis` is a direction of any length."""
+    point, direction = _three_numbers("platform", platform), _three_numbers("axis", axis)
+    if np.linalg.norm(direction) < 1e-6:
+        raise DentalScanError("the axis has no length; it is the direction from the platform towards the crown")
+    return ImplantPose(point, unit(direction), "entered")
+
+
+def check_in_gap(pose: ImplantPose, site: Site) -> None:
+    """Refuse a pose that no implant at this site could have."""
+    along, across, up = site.local(pose.platform)
+    # A tilted implant's platform may lie under a neighbour's contour, as long as its axis emerges in the gap.
+    tilt = degrees_between(pose.axis, site.axes[2])
+    lean = pose.axis @ site.axes[0] * min(-up, 4) if tilt < MOST_TILT else 0
+    between = any(site.span[0] <= position <= site.span[1] for position in (along, along + lean))
+    if not between or abs(across) > _MOST_ACROSS or not -_MOST_DEPTH <= up <= 2:
+        raise DentalScanError(
+            f"the platform is outside the gap at {site.tooth}: it is {_offset(along, 'mesial', 'distal')}, "
+            f"{_offset(across, 'buccal', 'lingual')} and {_offset(up, 'occlusal', 'apical')} of the crown's place"
+        )
+    if tilt > MOST_TILT:
+        raise DentalScanError(
+            f"the axis is {tilt:.0f} degrees from the occlusal direction; it must point from the platform to the crown"
+        )
+
+
+def _offset(distance: float, positive: str, negative: str) -> str:
+    return f"{abs(distance):.1f} mm {positive if distance > 0 else negative}"
+
+
+def _three_numbers(name: str, value: ArrayLike) -> np.ndarray:
+    try:
+        numbers = np.array(value, float)
+    except (TypeError, ValueError):
+        numbers = np.zeros(0)
+    if numbers.shape != (3,) or not (np.abs(numbers) < 1e9).all():
+        raise DentalScanError(f"the {name} must be three finite numbers X,Y,Z")
+    return numbers
