@@ -1,8 +1,13 @@
 """A wavy sheet of a jaw's size, for tests that need any valid mesh."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.segmentation.arch import typical_centres
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import ARCH
 
 
 def quads(side):
@@ -18,3 +23,15 @@ def sheet(side=12, space=None):
 
 def corners(mesh):
     return mesh.vertices[mesh.faces]
+
+
+def painted(jaw="lower", without=(), space=None):
+    """A segmentation with a disc for each tooth of an average arch, up to the second molars."""
+    flat = sheet(60, space)
+    mesh = replace(flat, vertices=flat.vertices * [1.5, 1.5, 0.25])
+    labels = np.zeros(len(mesh.faces), np.int64)
+    for number, centre in zip(ARCH[jaw], typical_centres(jaw), strict=True):
+        if number % 10 < 8 and number not in without:
+            labels[np.linalg.norm((mesh.centroids - centre)[:, :2], axis=1) < 3] = number
+    confidence = {int(number): 0.5 if number % 10 == 7 else 0.99 for number in np.unique(labels)[1:]}
+    return Segmentation(mesh, labels, jaw, np.eye(4), confidence, ("a warning",))
