@@ -1,0 +1,42 @@
+"""`dentalscan segment`."""
+
+import argparse
+from typing import Any
+
+from dentalscan.cli.options import add_common
+from dentalscan.cli.running import run_job
+
+
+def add_command(subparsers: Any) -> None:
+    """Add the command and its options."""
+    parser = subparsers.add_parser(
+        "segment",
+        help="number the teeth of scans",
+        description="Number every tooth. Writes <stem>.vtp, the scan's triangles with labels, and <stem>.json.",
+    )
+    add_common(parser)
+    parser.add_argument(
+        "--export",
+        action="extend",
+        default=[],
+        type=lambda text: [kind.strip() for kind in text.split(",")],
+        metavar="KIND,...",
+        help="also write stl (one file a tooth), teeth3ds (OBJ and JSON) or vtk (for ALI_IOS, ASO, AREG and FlexReg)",
+    )
+    parser.add_argument("--picture", action="store_true", help="also write <stem>.png, with the teeth numbered")
+    parser.add_argument(
+        "--notation",
+        default="FDI",
+        metavar="NAME",
+        help="for pictures and the summary: FDI (default), Universal or Palmer",
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from dentalscan.study import SegmentationJob
+
+    options = {
+        name: getattr(args, name) for name in ("jaw", "units", "pin", "weights", "device", "picture", "notation")
+    }
+    return run_job(SegmentationJob(exports=args.export, **options), args)

@@ -1,0 +1,104 @@
+"""What a study does to each scan."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.units import MILLIMETRES
+from dentalscan.paths import PathLike
+from dentalscan.segmentation.notation import parse_tooth
+from dentalscan.segmentation.teeth import JAWS, Jaw
+from dentalscan.tables import Row, parse_point
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Point = tuple[float, float, float]
+Reader = Callable[[Row, str], Any]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A case's row of the summary, a line that says what was found, and a way to draw it at a given size."""
+
+    summary: dict[str, Any]
+    headline: str
+    warnings: tuple[str, ...]
+    draw: Callable[[int], "Image"]
+
+
+def parse_pin(text: str) -> tuple[int, Point]:
+    """A tooth's FDI number and a point on it, from "36:X,Y,Z"."""
+    match = re.fullmatch(r"\s*([\w.]+)\s*[:=@](.+)", text)
+    if not match:
+        raise DentalScanError(f"{text!r} is not a tooth and a point, such as 36:21.5,-8,3")
+    return parse_tooth(match[1]), parse_point(match[2])
+
+
+def parsed_by(parse: Callable[[str], Any]) -> Reader:
+    """A reader of a column of a case list, whose errors name the line."""
+
+    def read(row: Row, column: str) -> Any:
+        try:
+            return parse(row.text(column))
+        except DentalScanError as error:
+            raise row.error(f"{column}: {error}") from None
+
+    return read
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(ABC):
+    """Options that are the same for every case, unless a case list's column of the same name says otherwise."""
+
+    jaw: Jaw | None = None
+    units: str | None = None
+    pin: tuple[int, Point] | None = None
+    weights: PathLike | None = None
+    device: str = "auto"
+
+    # How each column of a case list is read, and other names for them.
+    READERS: ClassVar[Mapping[str, Reader]] = {
+        "jaw": lambda row, column: row.choice(column, JAWS),
+        "units": lambda row, column: row.choice(column, MILLIMETRES),
+        "pin": parsed_by(parse_pin),
+    }
+    ALIASES: ClassVar[Mapping[str, str]] = {"arch": "jaw", "unit": "units"}
+    FILE_OPTIONS: ClassVar[tuple[str, ...]] = ("weights",)
+    # The summary's own columns, and the start of its name and the contact sheet's.
+    COLUMNS: ClassVar[tuple[str, ...]]
+    OVERVIEW_PREFIX: ClassVar[str] = ""
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("jaw", JAWS), ("units", MILLIMETRES)):
+            if getattr(self, name) not in (None, *allowed):
+                raise DentalScanError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}")
+
+    @abstractmethod
+    def run(self, scan: Path, folder: Path, stem: str) -> Result:
+        """Write one case's files into an empty folder."""
+
+    @abstractmethod
+    def main_files(self, stem: str) -> list[str]:
+        """Names that must be free for `stem` to be used, the chief result first."""
+
+    @property
+    def variant(self) -> str:
+        """What tells apart the results that one scan can have side by side under one stem."""
+        return type(self).__name__
+
+    def for_row(self, row: Row) -> Self:
+        """This job, with the options that a row of a case list fills in."""
+        return replace(self, **{name: read(row, name) for name, read in self.READERS.items() if row.text(name)})
+
+    def files(self) -> dict[str, Path]:
+        """The files that options name, as absolute paths."""
+        return {name: Path(path).absolute() for name in self.FILE_OPTIONS if (path := getattr(self, name)) is not None}
+
+    def options(self) -> dict[str, Any]:
+        """Every option by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}

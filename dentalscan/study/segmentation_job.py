@@ -1,0 +1,74 @@
+"""Numbering the teeth of each scan."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dentalscan.segmentation.exports import check_kinds, export
+from dentalscan.segmentation.notation import label
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.storage import save_segmentation
+from dentalscan.study.job import Job, Result
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentationJob(Job):
+    """Writes `<stem>.vtp` and `<stem>.json`, the `exports` asked for and, with `picture`, `<stem>.png`.
+
+    `notation` is how pictures and the summary write a tooth. The files always hold FDI numbers.
+    """
+
+    exports: Sequence[str] = ()
+    picture: bool = False
+    notation: str = "FDI"
+
+    COLUMNS = ("jaw", "notation", "count", "teeth", "missing", "doubtful", "lowest_confidence")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "exports", check_kinds(self.exports))
+        label(11, self.notation)
+
+    def main_files(self, stem: str) -> list[str]:
+        return [f"{stem}.vtp", f"{stem}.json", *[f"{stem}.png"] * self.picture]
+
+    def run(self, scan: Path, folder: Path, stem: str) -> Result:
+        from dentalscan.segmentation.pipeline import segment
+
+        found = segment(scan, jaw=self.jaw, weights=self.weights, device=self.device, units=self.units, pin=self.pin)
+        return self.write(found, folder, stem)
+
+    def write(self, segmentation: Segmentation, folder: Path, stem: str) -> Result:
+        """The files and the summary of a finished segmentation."""
+
+        def draw(size: int) -> "Image":
+            from dentalscan.segmentation.picture import draw_segmentation
+
+            return draw_segmentation(segmentation, size, self.notation)
+
+        def written(numbers: Iterable[int]) -> str:
+            return " ".join(label(number, self.notation) for number in numbers)
+
+        save_segmentation(segmentation, folder, stem)
+        export(segmentation, folder, stem, self.exports)
+        if self.picture:
+            from dentalscan.mesh.picture import save_picture
+
+            save_picture(folder / f"{stem}.png", draw(900))
+        teeth = segmentation.teeth
+        summary = {
+            "jaw": segmentation.jaw,
+            "notation": self.notation,
+            "count": len(teeth),
+            "teeth": written(tooth.number for tooth in teeth),
+            "missing": written(segmentation.missing),
+            "doubtful": written(tooth.number for tooth in teeth if tooth.doubtful),
+            "lowest_confidence": min((round(float(c), 3) for c in segmentation.confidence.values()), default=None),
+        }
+        headline = f"{segmentation.jaw} jaw, {len(teeth)} {'tooth' if len(teeth) == 1 else 'teeth'}"
+        headline += "".join(f", {kind} {summary[kind]}" for kind in ("missing", "doubtful") if summary[kind])
+        return Result(summary, headline, segmentation.warnings, draw)
