@@ -64,3 +64,8 @@ def test_an_unknown_export_is_refused_before_anything_is_written(tmp_path):
     with pytest.raises(DentalScanError, match="'glb' is not an export"):
         export(JAW, tmp_path, "case", ["stl", "glb"])
     assert not list(tmp_path.iterdir())
+
+
+def test_exporting_again_leaves_no_stl_under_a_number_that_is_gone(tmp_path):
+    export(painted(), tmp_path, "case", ["stl"])
+    assert set(export(JAW, tmp_path, "case", ["stl"])) == set((tmp_path / "case-teeth").iterdir())

@@ -10,11 +10,11 @@ import numpy as np
 from dentalscan.atomic import write_text
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.writing import write_mesh
-from dentalscan.paths import PathLike
+from dentalscan.paths import PathLike, system_path
 from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import connected, point_labels
-from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, Jaw
 
 _JAW_WORDS: dict[Jaw, str] = {
     "upper": r"upper(?:[ _-]?jaw(?:[ _-]?scan)?)?|maxilla(?:ry)?|(?<![^\W_])(?:u|mx)(?![^\W_])",
@@ -23,11 +23,18 @@ _JAW_WORDS: dict[Jaw, str] = {
 
 
 def write_teeth(segmentation: Segmentation, folder: Path, stem: str) -> list[Path]:
-    """`<stem>-teeth/<stem>-<FDI number>.stl` for each tooth, and `<stem>-gingiva.stl`: open surfaces, as scanned."""
+    """`<stem>-teeth/<stem>-<FDI number>.stl` for each tooth, and `<stem>-gingiva.stl`: open surfaces, as scanned.
+
+    An earlier export's file for a number that the scan no longer has is removed, lest one tooth lie there under two.
+    """
     paths = []
-    for number in np.unique(segmentation.labels):
-        paths.append(folder / f"{stem}-teeth" / f"{stem}-{'gingiva' if number == GINGIVA else number}.stl")
-        write_mesh(paths[-1], segmentation.mesh.submesh(segmentation.labels == number))
+    for number in (GINGIVA, *ARCH["upper"], *ARCH["lower"]):
+        path = folder / f"{stem}-teeth" / f"{stem}-{'gingiva' if number == GINGIVA else number}.stl"
+        if (own := segmentation.labels == number).any():
+            write_mesh(path, segmentation.mesh.submesh(own))
+            paths.append(path)
+        elif system_path(path).is_file():
+            system_path(path).unlink()
     return paths
 
 
