@@ -51,8 +51,13 @@ class Part:
     def label(self) -> str:
         """The part as a list shows it."""
         words = [self.system, self.series, self.name, f"{self.angle:g}°" if self.angle else "", self.order_code]
+        return f"{' '.join(filter(None, words))}: {self.sizes}"
+
+    @property
+    def sizes(self) -> str:
+        """The three sizes, and whether they are unverified."""
         sizes = f"G/H {self.transgingival:g}, Ø {self.diameter:g}, post {self.height:g} mm"
-        return f"{' '.join(filter(None, words))}: {sizes}{'' if self.verified else ' (unverified)'}"
+        return sizes if self.verified else f"{sizes} (unverified)"
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,18 @@ def check_in_gap(pose: ImplantPose, site: Site) -> None:
         )
 
 
+def check_is_direction(platform: ArrayLike, axis: ArrayLike, site: Site) -> None:
+    """Refuse an axis that reads as well as a second point above the platform, which would give another pose."""
+    direction = np.asarray(axis, float)
+    as_point = direction - np.asarray(platform, float)
+    plausible = 2 < np.linalg.norm(as_point) < 20 and degrees_between(as_point, site.axes[2]) < 35
+    if plausible and np.linalg.norm(direction) > 2 and degrees_between(as_point, direction) > 1:
+        meant = ",".join(f"{component:.4f}" for component in unit(as_point))
+        raise DentalScanError(
+            f"the axis looks like a point above the platform; give a direction of length one, which would be {meant}"
+        )
+
+
 def _offset(distance: float, positive: str, negative: str) -> str:
     return f"{abs(distance):.1f} mm {positive if distance > 0 else negative}"
 

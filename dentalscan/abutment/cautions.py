@@ -1,0 +1,89 @@
+"""What the reader of a design must know beyond its numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dentalscan.abutment.case import Case
+from dentalscan.abutment.measurement import Measurements
+from dentalscan.abutment.pose import ImplantPose
+from dentalscan.abutment.ranking import RankedPart
+from dentalscan.abutment.values import Value
+
+
+def about_site(case: Case) -> Iterator[str]:
+    """Doubts about the tooth's number and the gap."""
+    site = case.site
+    yield from case.segmentation.warnings
+    if doubtful := [str(t.number) for t in case.segmentation.teeth if t.number in site.neighbours and t.doubtful]:
+        yield f"The number of {' and '.join(doubtful)} is doubtful, so check that this site is {site.tooth}."
+    if site.gap is not None and not site.is_single:
+        yield f"The gap runs from {site.neighbours[0]} to {site.neighbours[1]}, and is more than one tooth wide."
+
+
+def about_pose(case: Case, pose: ImplantPose | None, measurements: Measurements) -> Iterator[str]:
+    """What the pose rests on, and what could not be measured."""
+    if pose is None:
+        yield "The implant's pose is unknown, so no tissue height is measured and no part is recommended."
+        if body := case.surroundings.hardware:
+            yield (
+                f"A healing abutment or scan body {body.diameter:.1f} mm wide stands at the site: "
+                "give its size or its library file."
+            )
+        return
+    if pose.method == "healing abutment":
+        yield "The platform is the stated height below the healing abutment's top. Makers quote that height differently."
+    if pose.method == "emergence profile":
+        yield "The platform is the flat floor of the open profile. Check that it is the implant and not a cover screw."
+    if unseen := [side for side, height in measurements.tissue_heights.items() if height is None]:
+        yield f"The gum's rim was not seen on these sides: {', '.join(unseen)}."
+    if measurements.tissue_height is not None and measurements.tissue_height < 0:
+        yield f"The platform stands {-measurements.tissue_height:.1f} mm above the lowest gum."
+    yield from _about_space(case, measurements)
+    radius = (case.stock[0].platform_diameter or 0) / 2
+    necks = measurements.beside[measurements.beside[:, 2] < (measurements.tissue_height or 0) + 1.5]
+    room = np.hypot(necks[:, 0], necks[:, 1]).min(initial=np.inf) - radius
+    if radius and room < case.rules.implant_to_tooth:
+        yield f"The implant may be only {max(room, 0):.1f} mm from a neighbour's root; check on a radiograph."
+
+
+def _about_space(case: Case, measurements: Measurements) -> Iterator[str]:
+    space, rules = measurements.restorative_space, case.rules
+    if space is None:
+        cause = "The antagonist does not span the implant's axis" if case.surroundings.antagonist else "No antagonist"
+        yield f"{cause}: the restorative space is unknown and occlusal clearance is not checked."
+        return
+    if measurements.antagonist_cover < 0.95:
+        yield "The antagonist spans only part of the post, and clearance is checked there alone."
+    least = rules.space_least_cement if case.retention == "cement" else rules.space_least_screw
+    if space < least:
+        yield f"The restorative space is {space:.1f} mm; a {case.retention}-retained crown usually needs {least:g} mm."
+
+
+def about_prediction(case: Case, sizes: dict[str, Value | None]) -> Iterator[str]:
+    """Where SSA3D's estimate comes from, and where it disagrees with a measurement."""
+    if case.prediction is None:
+        yield f"SSA3D gives no estimate for {case.system} {case.series}."
+        return
+    if case.prediction.simulated:
+        yield "SSA3D's weights learned from simulated sites, not from patients' records."
+    for name, value in sizes.items():
+        estimate, stock = getattr(case.prediction, name), [getattr(part, name) for part in case.stock]
+        low, high = estimate.interval
+        if value and value.source == "measured":
+            # Room beyond the stock sizes is no disagreement with a network that learned from stock sizes.
+            within_stock = float(np.clip(value.mm, min(stock), max(stock)))
+            if not any(low - 0.25 <= size <= high + 0.25 for size in (value.mm, within_stock)):
+                yield (
+                    f"Measurement and SSA3D disagree on {name}: {value.mm:.1f} mm measured, "
+                    f"{estimate.mm:.1f} mm ({low:.1f} to {high:.1f}) predicted."
+                )
+
+
+def about_parts(parts: tuple[RankedPart, ...], rejected: tuple[RankedPart, ...]) -> Iterator[str]:
+    """Why no part fits, or that those which do are unverified."""
+    if rejected and not parts:
+        reasons = "; ".join(check.reason for check in rejected[0].with_status("fail"))
+        yield f"No stock part fits; consider a custom abutment. The nearest is {rejected[0].part.label}, but {reasons}."
+    if any(not ranked.part.verified for ranked in parts):
+        yield "Unverified parts were not checked against the maker's catalogue. Confirm their sizes before ordering."

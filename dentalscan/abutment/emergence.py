@@ -1,0 +1,66 @@
+"""The implant's pose from an open emergence profile, where the scanner reached the platform."""
+
+import numpy as np
+
+from dentalscan.abutment.frame import Frame
+from dentalscan.abutment.pose import ImplantPose
+from dentalscan.abutment.revolution import Polar, Turned, robust_weights, solve
+from dentalscan.abutment.surfaces import Samples
+
+_FLOOR_RADII = (1.3, 3.1)  # mm: the narrowest and widest platform
+_MOST_DISH = 0.08  # rise per mm of radius: scanner software fills a hole that it did not see with a bowl
+
+
+def emergence_pose(candidates: list[Turned]) -> ImplantPose | None:
+    """The centre and normal of a flat, round floor with a wall all around it, or None if no funnel has one."""
+    for turned in candidates:
+        samples = turned.samples[turned.frame.cylindrical(turned.samples.points)[0] < 4.5]
+        for level in _flat_levels(Polar.of(samples, turned.frame)):
+            if pose := _fit_floor(samples, turned.frame.raised(level)):
+                return pose
+    return None
+
+
+def _flat_levels(polar: Polar) -> list[float]:
+    """Heights at which much level surface lies near the axis, fullest first."""
+    heights = polar.z[(np.abs(polar.upward) > 0.93) & (polar.r > 1.1) & (polar.r < 2.4)]
+    levels: list[float] = []
+    while len(heights) >= 30 and len(levels) < 3:
+        levels.append(float(heights[(np.abs(heights[:, None] - heights[::3]) < 0.2).sum(1).argmax()]))
+        heights = heights[np.abs(heights - levels[-1]) > 0.6]
+    return levels
+
+
+def _fit_floor(samples: Samples, frame: Frame) -> ImplantPose | None:
+    """Level the frame on the floor and centre it on the wall's foot, in turns."""
+    radius = 2.4
+    for scale in (0.25, 0.15, 0.08, 0.05, 0.05, 0.05):
+        polar = Polar.of(samples, frame)
+        around = np.column_stack([np.cos(polar.azimuth), np.sin(polar.azimuth)])
+        floor = (np.abs(polar.upward) > 0.9) & (np.abs(polar.z) < 3 * scale) & (polar.r < radius - 0.08)
+        wall = polar.on_wall & (polar.z > max(scale, 0.1)) & (polar.z < 0.8) & (np.abs(polar.r - radius) < 1.2)
+        if floor.sum() < 30 or wall.sum() < 30:
+            return None
+        plane = np.column_stack([np.ones(floor.sum()), around[floor] * polar.r[floor, None]])
+        level = solve(plane, polar.z[floor], robust_weights(polar.z[floor], scale))
+        radius, shift, wall_misses = _foot(polar, wall, around, scale)
+        frame = frame.raised(level[0]).nudged(shift, -level[1:])
+    dish = solve(np.column_stack([plane, polar.r[floor]]), polar.z[floor], np.ones(len(plane)))[3]
+    at_edge = (polar.r > radius - 0.5) & (polar.r < radius - 0.15)
+    is_floor = abs(dish) < _MOST_DISH and at_edge.any() and np.median(np.abs(polar.z[at_edge])) < 0.06
+    is_round = min(polar.coverage(wall), polar.coverage(floor & at_edge)) >= 0.75 and np.median(wall_misses) < 0.1
+    if not (is_floor and is_round and _FLOOR_RADII[0] < radius < _FLOOR_RADII[1]):
+        return None
+    return ImplantPose(frame.origin, frame.up, "emergence profile", float(np.sqrt(np.mean(polar.z[floor] ** 2))))
+
+
+def _foot(polar: Polar, wall: np.ndarray, around: np.ndarray, scale: float) -> tuple[float, np.ndarray, np.ndarray]:
+    """The radius and centre of the circle from which a wall rises, however unevenly it flares, and its misses."""
+    circle = np.column_stack([np.ones(wall.sum()), around[wall]])
+    oval = np.column_stack([np.cos(2 * polar.azimuth[wall]), np.sin(2 * polar.azimuth[wall])])
+    slopes = np.hstack([circle, np.hstack([circle, oval]) * polar.z[wall, None]])
+    misses = np.zeros(len(slopes))
+    for _ in range(3):
+        fit = solve(slopes, polar.r[wall], robust_weights(misses, scale + 0.05))
+        misses = polar.r[wall] - slopes @ fit
+    return float(fit[0]), fit[1:3], np.abs(misses)

@@ -1,0 +1,150 @@
+"""Healing abutments and scan bodies that stand in a gap, known by their shape and not by their labels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.patch import Patch
+from dentalscan.abutment.pose import MOST_TILT
+from dentalscan.abutment.revolution import SECTORS, Polar, Turned, align_axis, robust_weights, solve
+from dentalscan.abutment.sections import highest
+from dentalscan.abutment.surfaces import sample_evenly, with_smooth_normals
+from dentalscan.mesh.mesh import sum_by, transform_points
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import GINGIVA
+
+_STEP = 0.2  # mm between the points of an outline
+_MACHINED_WITHIN = 0.07  # mm
+_MACHINED_SHARE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Hardware:
+    """A body about an axis. The frame's origin is on top, and `radii` is its outline at the rising `heights`.
+
+    `residual` is the scan's root mean square distance from the fitted shape, in millimetres.
+    """
+
+    frame: Frame
+    heights: np.ndarray
+    radii: np.ndarray
+    residual: float
+
+    @property
+    def diameter(self) -> float:
+        """Where it is widest."""
+        return 2 * float(self.radii.max())
+
+    def covers(self, points: np.ndarray, margin: float) -> np.ndarray:
+        """Which (N, 3) points of the scan are on it, in it or under it."""
+        r, _, z = self.frame.cylindrical(points)
+        return (z < 0.5) & (r < np.interp(z, self.heights, self.radii) + margin)
+
+
+def find_hardware(patch: Patch, candidates: list[Turned]) -> Hardware | None:
+    """The turned body that stands proud of the gum nearest the site's centre, if there is one."""
+    bodies = [fit_hardware(turned, patch.on_other_teeth(turned.samples)) for turned in candidates]
+    upright = [body for body in bodies if body and degrees_between(body.frame.up, patch.site.axes[2]) < MOST_TILT]
+    return min(upright, key=lambda body: round(abs(patch.site.local(body.frame.origin)[0]) / 2), default=None)
+
+
+def fit_hardware(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
+    """Fit an axis and a free outline, or None for what is not machined. `on_teeth` marks the samples of neighbours."""
+    frame, radius = turned.frame, turned.radius
+    samples = turned.samples[frame.cylindrical(turned.samples.points)[0] < radius + 0.6]
+    for scale in (0.3, 0.15, 0.1, 0.07, 0.07, 0.07):
+        polar = Polar.of(samples, frame)
+        top, wall = _top_and_wall(polar, radius)
+        if top.sum() < 30 or wall.sum() < 30:
+            return None
+        lid, side = _Outline(polar, top, False, scale), _Outline(polar, wall, True, scale)
+        misses = np.concatenate([lid.misses, side.misses])
+        step = solve(np.concatenate([lid.slopes, side.slopes]), misses, robust_weights(misses, scale))
+        frame = frame.nudged(step[:2], step[2:])
+    if not (lid.sound.any() and side.sound.any()):
+        return None
+    height = lid.values[lid.sound].max()
+    residual = np.sqrt(np.mean(misses[np.abs(misses) < 0.2] ** 2))
+    body = Hardware(frame.raised(height), side.places[side.sound] - height, side.values[side.sound], float(residual))
+    gum = _gum_around(Polar.of(turned.samples[~on_teeth], frame), body.diameter / 2)
+    exposed = (polar.r < body.diameter / 2 + 0.15) & (polar.r > 0.4 * radius) & (polar.z > gum[polar.sector])
+    on_outline = np.zeros(len(samples), bool)
+    on_outline[np.concatenate([np.flatnonzero(top), np.flatnonzero(wall)])] = np.abs(misses) < _MACHINED_WITHIN
+    proud = (gum < height - 0.2).mean() >= 0.4 and polar.coverage(wall & on_outline) >= 0.4
+    return body if proud and exposed.sum() > 50 and on_outline[exposed].mean() > _MACHINED_SHARE else None
+
+
+def without_hardware(segmentation: Segmentation, body: Hardware, tooth: int) -> Segmentation:
+    """Take tooth numbers off a body, and off the gum around it where that shares its number."""
+    mesh, labels = segmentation.mesh, segmentation.labels.copy()
+    numbered = np.flatnonzero(labels)
+    covered = numbered[body.covers(mesh.centroids[numbered], 0.15)]
+    if not len(covered):
+        return segmentation
+    if mesh.areas[covered[labels[covered] == tooth]].sum() > 0.25 * mesh.areas[labels == tooth].sum():
+        labels[labels == tooth] = GINGIVA
+    labels[covered] = GINGIVA
+    return replace(segmentation, labels=labels)
+
+
+def unlabel_hardware(segmentation: Segmentation) -> Segmentation:
+    """Take the number off every "tooth" that is a healing abutment or a turned scan body."""
+    to_scan = np.linalg.inv(segmentation.pose)
+    labels = segmentation.labels.copy()
+    for number in np.flatnonzero(np.bincount(labels))[1:].tolist():
+        samples = with_smooth_normals(sample_evenly(segmentation.mesh.submesh(labels == number), 12, 1500))
+        frame = Frame(transform_points(to_scan, segmentation.arch.centre(number)), segmentation.pose[:3, :3])
+        turned = align_axis(samples, frame)
+        if turned and fit_hardware(turned, np.zeros(len(turned.samples), bool)):
+            labels[labels == number] = GINGIVA
+    return segmentation if (labels == segmentation.labels).all() else replace(segmentation, labels=labels)
+
+
+def _top_and_wall(polar: Polar, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """The samples that may be on the body's top, and on its side."""
+    level = np.abs(polar.upward) >= 0.75
+    ring = (polar.r / _STEP).astype(int)
+    inner = level & (polar.r < radius - 0.2)
+    ceiling = highest(ring[inner], polar.z[inner], int(ring.max(initial=0)) + 1)
+    roof = np.nanmax(ceiling, initial=-np.inf)
+    top = level & (polar.r < radius + 0.1) & (polar.z > np.where(np.isnan(ceiling), roof - 1, ceiling)[ring] - 0.8)
+    top &= polar.z > roof - 2.5
+    return top, polar.on_wall & (polar.r > max(radius - 1.2, 1.2)) & (polar.z > roof - 12)
+
+
+def _gum_around(polar: Polar, radius: float) -> np.ndarray:
+    """(SECTORS,) height of the gum just outside a body. Where none is seen, the others' median."""
+    ring = (polar.r > radius + 0.25) & (polar.r < radius + 0.55)
+    heights = highest(polar.sector[ring], polar.z[ring], SECTORS)
+    return np.nan_to_num(heights, nan=np.nanmedian(heights) if ring.any() else polar.z.min(initial=0))
+
+
+class _Outline:
+    """Samples against their own mean outline: radius by height on a wall, height by radius on a top.
+
+    `misses` are their distances from it, and `slopes` how a shift and a tilt of the axis would explain those.
+    """
+
+    def __init__(self, polar: Polar, chosen: np.ndarray, is_wall: bool, scale: float) -> None:
+        r, z, azimuth = polar.r[chosen], polar.z[chosen], polar.azimuth[chosen]
+        place, value = (z, r) if is_wall else (r, z)
+        across, facing = (polar.upward, polar.radial) if is_wall else (polar.radial, polar.upward)
+        steepness = -across[chosen] / facing[chosen]
+        _, step = np.unique(np.floor(place / _STEP), return_inverse=True)
+        counts = np.bincount(step)
+        medians = value[np.lexsort((value, step))[np.cumsum(counts) - counts // 2 - 1]]
+        weights = robust_weights(value - medians[step], scale + 0.1)
+
+        def mean(*columns: np.ndarray) -> np.ndarray:
+            return sum_by(step, np.column_stack(columns) * weights[:, None], len(counts)) / total[:, None]
+
+        total = np.bincount(step, weights)
+        self.places, self.values, slope, x, y = mean(place, value, steepness, np.cos(azimuth), np.sin(azimuth)).T
+        self.sound = (total >= 3) & (total > 0.5 * counts) & (np.hypot(x, y) < 0.9)
+        along = 1 / np.hypot(1, slope)[step]
+        radial, upward = (along, -slope[step] * along) if is_wall else (-slope[step] * along, along)
+        self.misses = (value - self.values[step] - slope[step] * (place - self.places[step])) * along
+        around = np.column_stack([np.cos(azimuth), np.sin(azimuth)])
+        slopes = np.hstack([radial[:, None] * around, (radial * z - upward * r)[:, None] * around])
+        self.slopes = slopes - mean(*slopes.T)[step]

@@ -1,0 +1,55 @@
+"""A stock abutment as rings: a cuff that flares to the shoulder, then a tapered post. The connection is not drawn."""
+
+import numpy as np
+
+from dentalscan.abutment.catalogue import Part
+from dentalscan.abutment.frame import Frame
+from dentalscan.mesh.mesh import Mesh, unit
+
+_CHAMFER = 0.5  # mm by which the post stands inside the shoulder
+_TAPER = np.tan(np.radians(4))
+_SEGMENTS = 48
+
+
+def post_radius(part: Part, rise: np.ndarray | float) -> np.ndarray:
+    """The post's radius at a height above the shoulder."""
+    return np.maximum(part.diameter / 2 - _CHAMFER - _TAPER * np.asarray(rise), 0.8)
+
+
+def post_frame(part: Part, crown_axis: np.ndarray) -> Frame:
+    """The post's axis from the shoulder's centre. An angled post leans towards the crown's axis.
+
+    Both that and the result are in the implant's coordinates.
+    """
+    lean = unit(crown_axis * [1, 1, 0]) if np.hypot(*crown_axis[:2]) > 1e-6 else np.array([0.0, -1, 0])
+    angle = np.radians(part.angle)
+    up = lean * np.sin(angle) + [0, 0, np.cos(angle)]
+    return Frame(np.zeros(3), np.eye(3)).moved(np.array([0, 0, part.transgingival]), up)
+
+
+def part_mesh(part: Part, implant: Frame, crown_axis: np.ndarray) -> Mesh:
+    """A closed, true-size surface in the scan's coordinates. `crown_axis` is in the implant's."""
+    azimuths = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
+    circle = np.column_stack([np.cos(azimuths), np.sin(azimuths), np.zeros(_SEGMENTS)])
+    post = post_frame(part, crown_axis)
+    rings = [
+        circle * min(part.platform_diameter or 3.5, part.diameter) / 2,
+        circle * part.diameter / 2 + post.origin,
+        circle * post_radius(part, 0) + post.origin + [0, 0, 0.2],
+        post.to_scan(circle * post_radius(part, part.height) + [0, 0, part.height]),
+    ]
+    vertices = np.vstack([*rings, np.zeros(3), post.raised(part.height).origin])
+    here, following = np.arange(_SEGMENTS), (np.arange(_SEGMENTS) + 1) % _SEGMENTS
+    band = np.vstack(
+        [
+            np.column_stack([here, following, following + _SEGMENTS]),
+            np.column_stack([here, following + _SEGMENTS, here + _SEGMENTS]),
+        ]
+    )
+    last = (len(rings) - 1) * _SEGMENTS
+    bottom = np.column_stack([following, here, np.full(_SEGMENTS, len(vertices) - 2)])
+    top = np.column_stack([here + last, following + last, np.full(_SEGMENTS, len(vertices) - 1)])
+    faces = np.vstack([bottom, *(band + start for start in range(0, last, _SEGMENTS)), top])
+    to_scan = np.eye(4)
+    to_scan[:3] = np.column_stack([*implant.axes, implant.origin])
+    return Mesh(vertices, faces).transformed(to_scan)
