@@ -21,16 +21,24 @@ def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
+def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
+    """The rotation, never a mirroring, that is closest to a 3 x 3 matrix."""
+    u, _, vt = np.linalg.svd(matrix)
+    return u @ np.diag([1, 1, np.sign(np.linalg.det(u @ vt))]) @ vt
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
     """(V, 3) float vertices in millimetres and (F, 3) integer faces. Neither is changed in place.
 
-    `space` is the SPACE tag of the file it came from, "LPS" or "RAS", if it had one.
+    `space` is the SPACE tag of the file it came from, "LPS" or "RAS", if it had one. `units` is that file's unit,
+    in which results are written back; the vertices are millimetres whatever it says.
     """
 
     vertices: np.ndarray
     faces: np.ndarray
     space: str | None = None
+    units: str = "mm"
 
     @cached_property
     def centroids(self) -> np.ndarray:
@@ -42,7 +50,8 @@ class Mesh:
     def area_vectors(self) -> np.ndarray:
         """(F, 3) face normals, each as long as its face's area."""
         a, b, c = (self.vertices.take(corner, axis=0) for corner in self.faces.T)
-        return np.cross(b - a, c - a) / 2
+        (x, y, z), (u, v, w) = (b - a).T, (c - a).T
+        return np.stack([y * w - z * v, z * u - x * w, x * v - y * u], axis=1) / 2
 
     @cached_property
     def areas(self) -> np.ndarray:
@@ -74,6 +83,10 @@ class Mesh:
         """A copy under a 4 x 4 affine matrix. A mirroring matrix also reverses the winding, so outside stays outside."""
         faces = self.faces if np.linalg.det(matrix[:3, :3]) > 0 else self.faces[:, ::-1]
         return replace(self, vertices=transform_points(matrix, self.vertices), faces=faces)
+
+    def inside_out(self) -> "Mesh":
+        """A copy with every face wound the other way."""
+        return replace(self, faces=self.faces[:, ::-1])
 
     def submesh(self, keep: np.ndarray) -> "Mesh":
         """The faces that a mask or index array selects, in order, with only the vertices they use."""

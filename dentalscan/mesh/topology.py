@@ -23,7 +23,7 @@ def edges(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     keys = np.sort(edge_keys(faces))
     first = np.flatnonzero(np.diff(keys, prepend=-1))
     distinct = keys[first]
-    return np.stack([distinct >> 32, distinct & 0xFFFFFFFF], axis=1), np.diff(first, append=len(keys))
+    return np.stack([distinct >> 32, distinct & 0xFFFFFFFF]).T, np.diff(first, append=len(keys))
 
 
 def paired_sides(faces: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, sum_by, transform_points, unit
+from dentalscan.mesh.mesh import Mesh, nearest_rotation, sum_by, transform_points, unit
 from dentalscan.segmentation.teeth import ARCH, GINGIVA, SLOTS, Jaw, slot_of
 
-# Crown centres on the +x side of the jaw frame, central incisor first, in millimetres: means over the training jaws.
+# Crown centres on the +x side of the jaw frame, central incisor first, in millimetres, from the training jaws.
 _HALF_ARCH: dict[Jaw, list[tuple[float, float]]] = {
-    "upper": [(4.3, 20), (11.5, 16.5), (17, 11.5), (20, 4), (22.5, -3), (25.5, -11.5), (28, -21.5), (29.5, -30)],
-    "lower": [(2.7, 17), (8, 15.5), (13, 12), (17, 6), (20, -1), (23, -10), (26, -21), (28, -31)],
+    "upper": [(4.4, 19.3), (11.4, 16.1), (17, 11.3), (19.6, 4), (22.2, -2.8), (24.2, -11.3), (27.7, -20.6), (28.5, -29.5)],
+    "lower": [(2.7, 16.6), (7.9, 15.1), (13.4, 12), (17.3, 5.9), (19.8, -1.1), (22.6, -10), (24.9, -20.4), (27.5, -30)],
 }
 # Typical mesiodistal crown widths in millimetres, central incisor first.
 _HALF_WIDTHS: dict[Jaw, list[float]] = {
@@ -37,6 +37,20 @@ def crown_centres(mesh: Mesh, labels: np.ndarray) -> dict[int, np.ndarray]:
     area = np.bincount(labels, weights)
     moment = sum_by(labels, mesh.centroids * weights[:, None], len(area))
     return {int(number): moment[number] / area[number] for number in np.flatnonzero(area) if number != GINGIVA}
+
+
+def pose_from_labels(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
+    """The rigid 4 x 4 matrix that lays the numbered crowns, upright, on the average arch. The winding must be outward."""
+    known = crown_centres(mesh, labels)
+    centres = np.array(list(known.values()))
+    typical = typical_centres(jaw)[[slot_of(number) for number in known]]
+    upwards = unit(sum_by(labels, mesh.area_vectors, labels.max() + 1)[list(known)]).sum(axis=0)
+    # A few teeth in a row leave the roll about that row open; the way that the crowns face settles it.
+    agreement = (typical - typical.mean(axis=0)).T @ (centres - centres.mean(axis=0)) + np.outer([0, 0, 15], upwards)
+    pose = np.eye(4)
+    pose[:3, :3] = nearest_rotation(agreement)
+    pose[:3, 3] = typical.mean(axis=0) - pose[:3, :3] @ centres.mean(axis=0)
+    return pose
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,116 @@
+"""The Lightning loop that trains both networks: resumable to the exact step, on one process or many."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import lightning
+import numpy as np
+import torch
+from lightning.pytorch.callbacks import Callback, TQDMProgressBar
+from lightning.pytorch.loggers import TensorBoardLogger
+from torch.utils.data import DataLoader, Dataset
+
+CHECKPOINT = "last.ckpt"
+
+
+class Draws(Dataset):
+    """Batches that depend on nothing but the seed, the step and the process, so that a resumed run sees the same."""
+
+    def __init__(self, draw: Callable[[np.random.Generator], Any], seed: int, steps: range, rank: int) -> None:
+        self.draw, self.seed, self.steps, self.rank = draw, seed, steps, rank
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.draw(np.random.default_rng([self.seed, self.steps[index], self.rank]))
+
+
+class _Stream(lightning.LightningDataModule):
+    def __init__(self, draw: Callable[[np.random.Generator], Any], seed: int, steps: range, workers: int) -> None:
+        super().__init__()
+        self.draw, self.seed, self.steps, self.workers = draw, seed, steps, workers
+
+    def train_dataloader(self) -> DataLoader:
+        assert self.trainer is not None
+        draws = Draws(self.draw, self.seed, self.steps, self.trainer.global_rank)
+        return DataLoader(draws, batch_size=None, collate_fn=_unchanged, num_workers=self.workers)
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch
+
+
+class _Milestones(Callback):
+    """Seeds torch for each step, and every so many steps validates and writes the checkpoint."""
+
+    def __init__(self, out: Path, seed: int, every: int, validate: Callable[[], dict[str, float]] | None) -> None:
+        self.out, self.seed, self.every, self.validate = out, seed, every, validate
+
+    def on_train_batch_start(self, trainer: lightning.Trainer, *_: Any) -> None:
+        torch.manual_seed(hash((self.seed, trainer.global_step, trainer.global_rank)) % 2**63)
+
+    def on_train_batch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule, *_: Any) -> None:
+        if trainer.global_step % self.every and trainer.global_step < trainer.max_steps:
+            return
+        # Lightning's own count of batches would make it skip part of the stream, which already starts at the step.
+        trainer.save_checkpoint(self.out / f"{CHECKPOINT}.part")
+        if not trainer.is_global_zero:
+            return
+        os.replace(self.out / f"{CHECKPOINT}.part", self.out / CHECKPOINT)
+        if self.validate is not None:
+            module.eval()
+            with torch.no_grad():
+                scores = self.validate()
+            module.train()
+            trainer.loggers[0].log_metrics({f"validation/{name}": value for name, value in scores.items()}, trainer.global_step)
+            print(f"\nstep {trainer.global_step}:", ", ".join(f"{name} {value:.3f}" for name, value in scores.items()), flush=True)
+
+    def on_save_checkpoint(self, trainer: lightning.Trainer, module: lightning.LightningModule, checkpoint: dict[str, Any]) -> None:
+        progress = checkpoint["loops"]["fit_loop"]["epoch_loop.batch_progress"]
+        progress["current"] = dict.fromkeys(progress["current"], 0)
+
+
+def fit(
+    module: lightning.LightningModule,
+    draw: Callable[[np.random.Generator], Any],
+    out: Path,
+    *,
+    steps: int,
+    seed: int = 0,
+    validate: Callable[[], dict[str, float]] | None = None,
+    every: int = 500,
+    device: str = "auto",
+    precision: Any = "32-true",
+    workers: int = 0,
+) -> bool:
+    """Train on `draw(rng)` batches until step `steps`, carrying on from the checkpoint in `out` if there is one.
+
+    Under torchrun each process draws its own batches and gradients are averaged. `validate` runs with each checkpoint.
+    Returns whether this is the first process, which alone should write the weights.
+    """
+    checkpoint = out / CHECKPOINT
+    done = torch.load(checkpoint, map_location="cpu", weights_only=True)["global_step"] if checkpoint.exists() else 0
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    world = int(os.environ.get("WORLD_SIZE", 1))
+    trainer = lightning.Trainer(
+        accelerator=device,
+        devices=processes,
+        num_nodes=world // processes,
+        strategy="ddp_find_unused_parameters_true" if world > 1 else "auto",
+        use_distributed_sampler=False,
+        precision=precision,
+        max_steps=steps,
+        max_epochs=-1,
+        gradient_clip_val=1.0,
+        logger=TensorBoardLogger(out, name="curves", version=""),
+        log_every_n_steps=min(20, steps),
+        callbacks=[_Milestones(out, seed, every, validate), TQDMProgressBar(refresh_rate=20)],
+        enable_checkpointing=False,
+        enable_model_summary=False,
+    )
+    stream = _Stream(draw, seed, range(done, max(steps, done + 1)), workers)
+    trainer.fit(module, datamodule=stream, ckpt_path=checkpoint if done else None)
+    return trainer.is_global_zero

@@ -1,0 +1,55 @@
+"""Muon (Jordan et al., 2024) for weight matrices, with Adam for the rest."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+
+
+class Muon(torch.optim.AdamW):
+    """Steps each hidden weight matrix along its orthogonalised momentum, scaled so that Adam's rates carry over."""
+
+    def __init__(self, parameters: Iterable[torch.nn.Parameter], lr: float, weight_decay: float) -> None:
+        parameters = list(parameters)
+        groups = [
+            {"params": [p for p in parameters if not _is_hidden_matrix(p)], "weight_decay": 0.0},
+            {"params": [p for p in parameters if _is_hidden_matrix(p)], "weight_decay": weight_decay},
+        ]
+        super().__init__(groups, lr=lr, betas=(0.9, 0.99), foreach=True)
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        loss = closure() if closure is not None else None
+        group = self.param_groups[1]
+        alike: dict[tuple[int, int], list[tuple[torch.Tensor, torch.Tensor]]] = {}
+        with torch.no_grad():
+            for weight in group["params"]:
+                if weight.grad is None:
+                    continue
+                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                self.state[weight].setdefault("step", torch.zeros(()))  # Adam looks for it when a run resumes
+                momentum.lerp_(weight.grad, 0.07)
+                direction = weight.grad.lerp(momentum, 0.93).flatten(1)
+                alike.setdefault((len(direction), direction.shape[1]), []).append((weight, direction))
+                weight.grad = None  # so that Adam passes it over
+            for shape, members in alike.items():
+                updates = _orthogonalised(torch.stack([direction for _, direction in members]))
+                for (weight, _), update in zip(members, updates, strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"])
+                    weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * 0.2 * max(shape) ** 0.5)
+        super().step()
+        return loss
+
+
+def _is_hidden_matrix(weight: torch.Tensor) -> bool:
+    return weight.ndim > 1 and min(len(weight), weight[0].numel()) >= 24
+
+
+def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
+    """(B, M, N) matrices with their singular values brought near one by Newton-Schulz iterations."""
+    tall = matrices.shape[1] > matrices.shape[2]
+    x = matrices.mT if tall else matrices
+    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-9)).bfloat16()
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.mT if tall else x

@@ -1,0 +1,134 @@
+"""Labelled jaws in 3D-IOSSeg's layout, in Teeth3DS's, or as DentalScan's own results."""
+
+import json
+import re
+import zlib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.reading import read_mesh, read_mesh_file
+from dentalscan.mesh.repair import repair
+from dentalscan.segmentation.arch import pose_from_labels
+from dentalscan.segmentation.notation import from_universal
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import GINGIVA, jaw_of
+from dentalscan.tables import read_table
+
+_JAW_SUFFIX = re.compile(r"[-_ ](u|l|upper|lower)$", re.IGNORECASE)
+
+
+def find_jaws(folder: Path | str) -> list[Path]:
+    """The labelled scans under a folder. Where it has a `train` folder, only those in that one."""
+    folder = Path(folder)
+    searched = folder / "train" if (folder / "train").is_dir() else folder
+    paths = sorted(path for path in searched.rglob("*") if path.suffix.lower() in (".ply", ".obj", ".vtp"))
+    if not paths:
+        raise DentalScanError(f"{folder}: no labelled scans (.ply with face colours, .obj with .json, or .vtp)")
+    return paths
+
+
+def patient_of(path: Path) -> str:
+    """A scan's file name without the jaw: `007_U.ply` and `007_L.ply` are both patient `007`."""
+    return _JAW_SUFFIX.sub("", path.stem)
+
+
+def split_by_patient(paths: Sequence[Path], share: float = 0.1) -> tuple[list[Path], list[Path]]:
+    """Training and validation scans, with each patient on one side. A lone patient is for training."""
+    patients = sorted({patient_of(path) for path in paths}, key=lambda name: zlib.crc32(name.encode()))
+    held_out = set(patients[: min(max(1, round(share * len(patients))), len(patients) - 1)] if share else [])
+    return [p for p in paths if patient_of(p) not in held_out], [p for p in paths if patient_of(p) in held_out]
+
+
+def read_labelled(path: Path) -> tuple[Mesh, np.ndarray]:
+    """A file's own triangles, without colour, and their (F,) FDI numbers."""
+    if path.suffix.lower() == ".obj":
+        mesh = read_mesh(path)
+        return mesh, _teeth3ds_labels(path, mesh)
+    file = read_mesh_file(path)
+    if {"red", "green", "blue"} <= file.cell_arrays.keys():
+        return file.mesh, _colour_labels(path, file.mesh, file.cell_arrays)
+    if "FDI" in file.cell_arrays:
+        return file.mesh, file.cell_arrays["FDI"].astype(np.int64)
+    if "Label" in file.cell_arrays:
+        return file.mesh, np.asarray(from_universal(file.cell_arrays["Label"].astype(np.int64)), np.int64)
+    raise DentalScanError(f"{path}: no labels (face colours, or a cell array FDI or Label)")
+
+
+def load_jaw(path: Path | str) -> Segmentation:
+    """A labelled scan, repaired and wound outwards, in its own coordinates, with the pose that its labels give."""
+    mesh, labels = read_labelled(Path(path))
+    try:
+        jaws = {jaw_of(int(number)) for number in np.unique(labels) if number != GINGIVA}
+        if len(jaws) != 1:
+            raise DentalScanError("its labels name teeth of both jaws" if jaws else "no tooth is labelled")
+        clean, index = repair(mesh)
+    except DentalScanError as error:
+        raise DentalScanError(f"{path}: {error}") from error
+    clean_labels = np.zeros(len(clean.faces), np.int64)
+    clean_labels[index[index >= 0][::-1]] = labels[index >= 0][::-1]
+    if _crown_volume(clean, clean_labels) < 0:
+        clean = clean.inside_out()
+    (jaw,) = jaws
+    return Segmentation(clean, clean_labels, jaw, pose_from_labels(clean, clean_labels, jaw))
+
+
+def _crown_volume(mesh: Mesh, labels: np.ndarray) -> float:
+    """The signed volume between the crowns and their centres: negative if the mesh is inside out."""
+    crowns = (labels == number for number in np.unique(labels[labels != GINGIVA]))
+    return sum(np.vdot(mesh.centroids[own] - mesh.centroids[own].mean(axis=0), mesh.area_vectors[own]) for own in crowns)
+
+
+def _teeth3ds_labels(path: Path, mesh: Mesh) -> np.ndarray:
+    """Each face takes the label that two of its corners have, or else its first corner's."""
+    beside = path.with_suffix(".json")
+    found = beside if beside.is_file() else _parallel_json(path)
+    try:
+        labels = np.array(json.loads(found.read_bytes())["labels"], np.int64)
+    except (ValueError, KeyError, TypeError) as error:
+        raise DentalScanError(f"{found}: not a Teeth3DS label file ({error})") from error
+    if labels.shape != (len(mesh.vertices),):
+        raise DentalScanError(f"{found}: {labels.size} labels for {len(mesh.vertices)} vertices")
+    a, b, c = labels[mesh.faces.T]
+    return np.where(b == c, b, a)
+
+
+def _parallel_json(path: Path) -> Path:
+    """The label file of the same stem in a tree parallel to the scan's, as the Teeth3DS download has them."""
+    for ancestor in path.resolve().parents[1:4]:
+        tail = path.resolve().with_suffix(".json").parts[len(ancestor.parts) + 1 :]
+        for sibling in sorted(ancestor.iterdir()):
+            if sibling.joinpath(*tail).is_file():
+                return sibling.joinpath(*tail)
+    raise DentalScanError(f"{path}: no {path.stem}.json with its labels, beside it or in a parallel tree")
+
+
+def _colour_labels(path: Path, mesh: Mesh, arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """Labels from face colours. A face of a blended colour takes the nearest face's label."""
+    match = _JAW_SUFFIX.search(path.stem)
+    table = next((folder / "colours.csv" for folder in path.resolve().parents[:3] if (folder / "colours.csv").is_file()), None)
+    if match is None or table is None:
+        raise DentalScanError(f"{path}: colour labels need a name ending in _U or _L, and a colours.csv in or above its folder")
+    palette = _palette(table, "upper" if match[1][0] in "uU" else "lower")
+    colours, index = np.unique(sum(arrays[name].astype(np.int64) << shift for name, shift in _CHANNELS), return_inverse=True)
+    labels = np.array([palette.get(colour, -1) for colour in colours.tolist()])[index]
+    known = labels >= 0
+    if known.mean() < 0.95:
+        raise DentalScanError(f"{path}: its face colours are not those of {table}")
+    labels[~known] = labels[known][cKDTree(mesh.centroids[known]).query(mesh.centroids[~known])[1]]
+    return labels
+
+
+_CHANNELS = (("red", 16), ("green", 8), ("blue", 0))
+
+
+@cache
+def _palette(table: Path, jaw: str) -> dict[int, int]:
+    rows = [row for row in read_table(table, required=["jaw", "fdi", "red", "green", "blue"]) if row.text("jaw").lower() == jaw]
+    teeth = {sum((row.integer(name) or 0) << shift for name, shift in _CHANNELS): row.integer("fdi") or 0 for row in rows}
+    return teeth | {0xFFFFFF: GINGIVA}
