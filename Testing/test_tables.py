@@ -13,6 +13,7 @@ SAVED = {
     "tabs": "scan\ttooth\theight\na b.stl\t36.0\t4.50 mm\nü.stl\t46\n",
     "titled": "Implant study, 2024,,\n\nscan,tooth,height\n,,\na b.stl,36,4.5\n\nü.stl,46,\n,,\n",
     "renamed": ',Notes, Height (mm) ,TOOTH,File\n,"one,\ntwo","4,5", 36 ,a b.stl\n,,,46, ü.stl\n,just a note\n',
+    "alias beside the name": "file,scan,tooth,height\n1,a b.stl,36,4.5\n2,ü.stl,46,\n",
     "two pages": "scan,tooth,height\na b.stl,36,4.5\nscan,tooth,height\nü.stl,46,\n",
 }
 

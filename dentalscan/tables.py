@@ -3,6 +3,7 @@
 import csv
 import difflib
 import io
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ class Row:
     def path(self, column: str) -> Any:
         """A Path, taken from the table's own folder unless it is absolute. Either kind of slash will do."""
         value = self.text(column).strip('"')  # Windows copies a path with quotes around it.
-        return self.file.parent / Path(value.replace("\\", "/")).expanduser() if value else None
+        return self.file.parent / os.path.expanduser(value.replace("\\", "/")) if value else None
 
 
 def parse_point(text: str) -> tuple[float, float, float]:
@@ -108,6 +109,8 @@ def read_table(
     if not records:
         raise DentalScanError(f"{path}: has no header row")
     (line, header), *body = records
+    exact = {_key(cell) for cell in header}  # A column under its own name wins over one under an alias.
+    names = {key: name for key, name in names.items() if key == _key(name) or _key(name) not in exact}
     columns = [names.get(_key(cell)) for cell in header]
     _check_header(Row(file, line, {}), header, columns, names, required)
     rows = []
@@ -142,7 +145,7 @@ def as_text(value: Any) -> Any:
 
 
 def _unguard(cell: str) -> str:
-    return re.sub(r"(^|[;\t\r\n])'(?=[\s'\"]*[-=+@])", r"\1", cell).strip()
+    return re.sub(r"(^|[;\t\r\n])'(?=[\s'\"]*[-=+@])", r"\1", cell.replace("\0", "")).strip()
 
 
 def _plain_minus(text: str) -> str:

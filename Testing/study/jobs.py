@@ -16,8 +16,6 @@ from dentalscan.study.job import Job, Result
 class CopyJob(Job):
     extras: tuple[str, ...] = ()
 
-    COLUMNS = ("text", "process")
-
     def main_files(self, stem):
         return [f"{stem}.vtp"]
 

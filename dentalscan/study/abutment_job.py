@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from dentalscan.abutment.design import Design
 
 _TITANIUM = (150, 155, 165)
-_SIZES = ("transgingival", "diameter", "height")
-_MEASUREMENTS = ("tissue_height", "restorative_space", "mesiodistal_gap", "ridge_width", "angulation")
 
 
 def parse_size(text: str) -> tuple[float, float]:
@@ -35,8 +34,11 @@ def parse_size(text: str) -> tuple[float, float]:
     return diameter, height
 
 
-def _tooth(text: str) -> int:
-    return parse_tooth(re.sub(r"(?<=\d\d)[.,]0+$", "", text))  # A spreadsheet may write 36 as 36.0.
+def _tooth(row: Row, column: str) -> int:
+    """As people write a tooth, or as a spreadsheet formats its number: 36.00, for instance."""
+    with suppress(DentalScanError):
+        return parse_tooth(str(row.integer(column)))
+    return parsed_by(parse_tooth)(row, column)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,24 +66,18 @@ class AbutmentJob(Job):
         **dict.fromkeys(["retention", "crown_material"], parsed_by(str.lower)),
         **dict.fromkeys(["antagonist", "scan_body", "tissue_scan", "catalogue"], Row.path),
         **dict.fromkeys(["platform", "axis"], Row.point),
-        "tooth": parsed_by(_tooth),
+        "tooth": _tooth,
         "healing_abutment": parsed_by(parse_size),
     }
     ALIASES: ClassVar[Mapping[str, str]] = {
         **Job.ALIASES,
-        **dict.fromkeys(["fdi", "tooth number", "tooth no", "tooth (fdi)", "site"], "tooth"),
+        **dict.fromkeys(["fdi", "tooth number", "tooth no", "tooth (fdi)"], "tooth"),
         **dict.fromkeys(["opposing jaw", "opposing scan", "opposing"], "antagonist"),
         "implant system": "system",
         "implant series": "series",
         "catalog": "catalogue",
     }
     FILE_OPTIONS = ("weights", "antagonist", "scan_body", "tissue_scan", "catalogue", "rules", "segmentation_weights")
-    COLUMNS = (
-        *("tooth", "system", "series"),
-        *(column for size in _SIZES for column in (size, f"{size}_source")),
-        *_MEASUREMENTS,
-        "part",
-    )
     OVERVIEW_PREFIX = "abutment-"
 
     @property
@@ -94,19 +90,18 @@ class AbutmentJob(Job):
     def run(self, scan: Path, folder: Path, stem: str) -> Result:
         from dentalscan.abutment.output import write_design
         from dentalscan.abutment.pipeline import design_abutment
+        from dentalscan.abutment.record import to_record
+        from dentalscan.abutment.ssa3d.prediction import SIZES
 
         if not (self.system and self.series):
             raise DentalScanError("needs the implant's system and series: give --system and --series, or such columns")
         design = design_abutment(scan, **self.options())
         write_design(design, folder, stem)
-        case = design.case
-        summary: dict[str, Any] = {"tooth": case.site.tooth, "system": case.system, "series": case.series}
-        for size in _SIZES:
-            if value := getattr(design, size):
-                summary |= {size: round(value.mm, 2), f"{size}_source": value.source}
-        for name in _MEASUREMENTS:
-            if (measured := getattr(design.measurements, name)) is not None:
-                summary[name] = round(measured, 2)
+        record = to_record(design)
+        summary = {name: record[name] for name in ("tooth", "system", "series")}
+        for name in SIZES:
+            summary |= {name: record[name]["mm"], f"{name}_source": record[name]["source"]}
+        summary |= record["measurements"]
         summary["part"] = design.parts[0].part.label if design.parts else None
         return Result(summary, design.summary, tuple(design.warnings), lambda size: _draw(design, size))
 

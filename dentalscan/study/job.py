@@ -69,8 +69,7 @@ class Job(ABC):
     }
     ALIASES: ClassVar[Mapping[str, str]] = {"arch": "jaw", "unit": "units"}
     FILE_OPTIONS: ClassVar[tuple[str, ...]] = ("weights",)
-    # The summary's own columns, and the start of its name and the contact sheet's.
-    COLUMNS: ClassVar[tuple[str, ...]]
+    # How the names of the summary and the contact sheet start.
     OVERVIEW_PREFIX: ClassVar[str] = ""
 
     def __post_init__(self) -> None:

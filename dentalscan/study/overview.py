@@ -17,7 +17,7 @@ _CAPTION, _GAP, _LETTERS = 64, 12, 46
 _INK, _FAINT, _RED, _PALE_RED = (30, 34, 42), (95, 100, 110), (170, 30, 30), (253, 238, 238)
 
 
-def write_summary(path: Path, outcomes: Sequence[Outcome], columns: Sequence[str]) -> None:
+def write_summary(path: Path, outcomes: Sequence[Outcome]) -> None:
     """One row a case. It can be given as a case list too."""
     rows = (
         {
@@ -31,6 +31,7 @@ def write_summary(path: Path, outcomes: Sequence[Outcome], columns: Sequence[str
         }
         for number, outcome in enumerate(outcomes, 1)
     )
+    columns = {column: None for outcome in outcomes for column in outcome.summary}
     write_table(path, ["case", "name", "scan", "status", *columns, "warnings", "error"], rows)
 
 

@@ -121,7 +121,7 @@ class _Run:
             return Study(outcomes)
         from dentalscan.study.overview import write_contact_sheet, write_summary
 
-        (summary,) = self._overview(job, "summary", ".csv", lambda path: write_summary(path, outcomes, job.COLUMNS))
+        (summary,) = self._overview(job, "summary", ".csv", lambda path: write_summary(path, outcomes))
         pages = self._overview(job, "contact-sheet", ".png", lambda path: write_contact_sheet(path, outcomes))
         return Study(outcomes, summary, pages)
 

@@ -26,8 +26,6 @@ class SegmentationJob(Job):
     picture: bool = False
     notation: str = "FDI"
 
-    COLUMNS = ("jaw", "notation", "count", "teeth", "missing", "doubtful", "lowest_confidence")
-
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "exports", check_kinds(self.exports))
