@@ -32,7 +32,7 @@ def about_pose(case: Case, pose: ImplantPose | None, measurements: Measurements)
             )
         return
     if pose.method == "healing abutment":
-        yield "The platform is the stated height below the healing abutment's top. Makers quote that height differently."
+        yield "Check that the healing abutment's stated height runs from the platform to its top."
     if pose.method == "emergence profile":
         yield "The platform is the flat floor of the open profile. Check that it is the implant and not a cover screw."
     if unseen := [side for side, height in measurements.tissue_heights.items() if height is None]:

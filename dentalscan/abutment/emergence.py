@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from dentalscan.abutment.frame import Frame
+from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.outline import straightened, trace
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.revolution import Polar, Turned, robust_weights, solve
 from dentalscan.abutment.surfaces import Samples
 
-_FLOOR_RADII = (1.3, 3.1)  # mm: the narrowest and widest platform
+_FLOOR_RADII = (1.4, 3.1)  # mm: the narrowest and widest platform
 _MOST_DISH = 0.08  # rise per mm of radius: scanner software fills a hole that it did not see with a bowl
 
 
@@ -22,13 +23,13 @@ def emergence_pose(candidates: list[Turned]) -> ImplantPose | None:
 
 
 def _flat_levels(polar: Polar) -> list[float]:
-    """Heights at which much level surface lies near the axis, fullest first."""
+    """Heights at which much level surface lies near the axis, highest first: the platform is above its connection."""
     heights = polar.z[(np.abs(polar.upward) > 0.93) & (polar.r > 1.1) & (polar.r < 2.4)]
     levels: list[float] = []
-    while len(heights) >= 30 and len(levels) < 3:
+    while len(heights) >= 30 and len(levels) < 4:
         levels.append(float(heights[(np.abs(heights[:, None] - heights[::3]) < 0.2).sum(1).argmax()]))
         heights = heights[np.abs(heights - levels[-1]) > 0.6]
-    return levels
+    return sorted(levels, reverse=True)
 
 
 def _fit_floor(samples: Samples, frame: Frame) -> ImplantPose | None:
@@ -47,11 +48,26 @@ def _fit_floor(samples: Samples, frame: Frame) -> ImplantPose | None:
         frame = frame.raised(level[0]).nudged(shift, -level[1:])
     dish = solve(np.column_stack([plane, polar.r[floor]]), polar.z[floor], np.ones(len(plane)))[3]
     at_edge = (polar.r > radius - 0.5) & (polar.r < radius - 0.15)
-    is_floor = abs(dish) < _MOST_DISH and at_edge.any() and np.median(np.abs(polar.z[at_edge])) < 0.06
+    is_flat = abs(dish) < _MOST_DISH or (polar.r[floor].std() < 0.2 and abs(dish) < 2 * _MOST_DISH)
+    is_empty = ((polar.r < radius - 0.4) & (polar.z > 0.5)).sum() < 30
     is_round = min(polar.coverage(wall), polar.coverage(floor & at_edge)) >= 0.75 and np.median(wall_misses) < 0.1
-    if not (is_floor and is_round and _FLOOR_RADII[0] < radius < _FLOOR_RADII[1]):
+    if not (is_flat and is_empty and is_round and _FLOOR_RADII[0] < radius < _FLOOR_RADII[1]):
         return None
-    return ImplantPose(frame.origin, frame.up, "emergence profile", float(np.sqrt(np.mean(polar.z[floor] ** 2))))
+    residual = float(np.sqrt(np.mean(polar.z[floor] ** 2)))
+    frame = _steadied(samples, frame, floor, radius)
+    return ImplantPose(frame.origin, frame.up, "emergence profile", residual)
+
+
+def _steadied(samples: Samples, level: Frame, floor: np.ndarray, radius: float) -> Frame:
+    """A narrow floor fixes the axis poorly. The wall helps, as long as it has kept the round shape it healed in."""
+    frame = level
+    for _ in range(3):
+        polar = Polar.of(samples, frame)
+        wall = polar.on_wall & (polar.z > 0.1) & (polar.z < 4) & (polar.r < radius + 0.3 + polar.z)
+        outlines = [trace(polar, floor, 0.07, wall=False), trace(polar, wall, 0.07, wall=True)]
+        frame = straightened(frame, outlines, 0.07)
+    is_round = np.median(np.abs(outlines[1].misses)) < 0.035 and degrees_between(frame.up, level.up) < 2
+    return level.moved(level.origin, frame.up) if is_round else level
 
 
 def _foot(polar: Polar, wall: np.ndarray, around: np.ndarray, scale: float) -> tuple[float, np.ndarray, np.ndarray]:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.outline import STEP, straightened, trace
 from dentalscan.abutment.patch import Patch
 from dentalscan.abutment.pose import MOST_TILT
-from dentalscan.abutment.revolution import SECTORS, Polar, Turned, align_axis, robust_weights, solve
+from dentalscan.abutment.revolution import SECTORS, Polar, Turned, align_axis
 from dentalscan.abutment.sections import highest
 from dentalscan.abutment.surfaces import sample_evenly, with_smooth_normals
-from dentalscan.mesh.mesh import sum_by, transform_points
+from dentalscan.mesh.mesh import transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA
 
-_STEP = 0.2  # mm between the points of an outline
 _MACHINED_WITHIN = 0.07  # mm
 _MACHINED_SHARE = 0.6
 
@@ -39,7 +39,7 @@ class Hardware:
     def covers(self, points: np.ndarray, margin: float) -> np.ndarray:
         """Which (N, 3) points of the scan are on it, in it or under it."""
         r, _, z = self.frame.cylindrical(points)
-        return (z < 0.5) & (r < np.interp(z, self.heights, self.radii) + margin)
+        return (z < 0.5) & (r < np.interp(z, self.heights, self.radii, left=self.diameter / 2) + margin)
 
 
 def find_hardware(patch: Patch, candidates: list[Turned]) -> Hardware | None:
@@ -58,21 +58,21 @@ def fit_hardware(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
         top, wall = _top_and_wall(polar, radius)
         if top.sum() < 30 or wall.sum() < 30:
             return None
-        lid, side = _Outline(polar, top, False, scale), _Outline(polar, wall, True, scale)
-        misses = np.concatenate([lid.misses, side.misses])
-        step = solve(np.concatenate([lid.slopes, side.slopes]), misses, robust_weights(misses, scale))
-        frame = frame.nudged(step[:2], step[2:])
-    if not (lid.sound.any() and side.sound.any()):
+        lid, side = trace(polar, top, scale, wall=False), trace(polar, wall, scale, wall=True)
+        frame = straightened(frame, [lid, side], scale)
+    if not (len(lid.values) and len(side.values)):
         return None
-    height = lid.values[lid.sound].max()
+    height, misses = lid.values.max(), np.concatenate([lid.misses, side.misses])
     residual = np.sqrt(np.mean(misses[np.abs(misses) < 0.2] ** 2))
-    body = Hardware(frame.raised(height), side.places[side.sound] - height, side.values[side.sound], float(residual))
+    body = Hardware(frame.raised(height), *_carried_down(side.places - height, side.values), float(residual))
     gum = _gum_around(Polar.of(turned.samples[~on_teeth], frame), body.diameter / 2)
-    exposed = (polar.r < body.diameter / 2 + 0.15) & (polar.r > 0.4 * radius) & (polar.z > gum[polar.sector])
+    exposed = (polar.r < body.diameter / 2 + 0.15) & (polar.r > 0.4 * radius)
+    exposed &= polar.z > np.minimum(gum[polar.sector], height - 0.5)
     on_outline = np.zeros(len(samples), bool)
     on_outline[np.concatenate([np.flatnonzero(top), np.flatnonzero(wall)])] = np.abs(misses) < _MACHINED_WITHIN
     proud = (gum < height - 0.2).mean() >= 0.4 and polar.coverage(wall & on_outline) >= 0.4
-    return body if proud and exposed.sum() > 50 and on_outline[exposed].mean() > _MACHINED_SHARE else None
+    has_lid = polar.coverage(top & on_outline & (polar.r > 0.5 * radius)) >= 0.75 and residual < _MACHINED_WITHIN
+    return body if proud and has_lid and exposed.sum() > 50 and on_outline[exposed].mean() > _MACHINED_SHARE else None
 
 
 def without_hardware(segmentation: Segmentation, body: Hardware, tooth: int) -> Segmentation:
@@ -101,10 +101,17 @@ def unlabel_hardware(segmentation: Segmentation) -> Segmentation:
     return segmentation if (labels == segmentation.labels).all() else replace(segmentation, labels=labels)
 
 
+def _carried_down(heights: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An outline continued along its taper, for the side on which the gum is lowest."""
+    low = (heights < heights[0] + 1.5) & (heights < -0.6)
+    taper = np.clip(np.polyfit(heights[low], radii[low], 1)[0], 0, 0.2) if low.sum() >= 4 else 0
+    return np.append(heights[0] - 3, heights), np.append(radii[0] - 3 * taper, radii)
+
+
 def _top_and_wall(polar: Polar, radius: float) -> tuple[np.ndarray, np.ndarray]:
     """The samples that may be on the body's top, and on its side."""
     level = np.abs(polar.upward) >= 0.75
-    ring = (polar.r / _STEP).astype(int)
+    ring = (polar.r / STEP).astype(int)
     inner = level & (polar.r < radius - 0.2)
     ceiling = highest(ring[inner], polar.z[inner], int(ring.max(initial=0)) + 1)
     roof = np.nanmax(ceiling, initial=-np.inf)
@@ -118,33 +125,3 @@ def _gum_around(polar: Polar, radius: float) -> np.ndarray:
     ring = (polar.r > radius + 0.25) & (polar.r < radius + 0.55)
     heights = highest(polar.sector[ring], polar.z[ring], SECTORS)
     return np.nan_to_num(heights, nan=np.nanmedian(heights) if ring.any() else polar.z.min(initial=0))
-
-
-class _Outline:
-    """Samples against their own mean outline: radius by height on a wall, height by radius on a top.
-
-    `misses` are their distances from it, and `slopes` how a shift and a tilt of the axis would explain those.
-    """
-
-    def __init__(self, polar: Polar, chosen: np.ndarray, is_wall: bool, scale: float) -> None:
-        r, z, azimuth = polar.r[chosen], polar.z[chosen], polar.azimuth[chosen]
-        place, value = (z, r) if is_wall else (r, z)
-        across, facing = (polar.upward, polar.radial) if is_wall else (polar.radial, polar.upward)
-        steepness = -across[chosen] / facing[chosen]
-        _, step = np.unique(np.floor(place / _STEP), return_inverse=True)
-        counts = np.bincount(step)
-        medians = value[np.lexsort((value, step))[np.cumsum(counts) - counts // 2 - 1]]
-        weights = robust_weights(value - medians[step], scale + 0.1)
-
-        def mean(*columns: np.ndarray) -> np.ndarray:
-            return sum_by(step, np.column_stack(columns) * weights[:, None], len(counts)) / total[:, None]
-
-        total = np.bincount(step, weights)
-        self.places, self.values, slope, x, y = mean(place, value, steepness, np.cos(azimuth), np.sin(azimuth)).T
-        self.sound = (total >= 3) & (total > 0.5 * counts) & (np.hypot(x, y) < 0.9)
-        along = 1 / np.hypot(1, slope)[step]
-        radial, upward = (along, -slope[step] * along) if is_wall else (-slope[step] * along, along)
-        self.misses = (value - self.values[step] - slope[step] * (place - self.places[step])) * along
-        around = np.column_stack([np.cos(azimuth), np.sin(azimuth)])
-        slopes = np.hstack([radial[:, None] * around, (radial * z - upward * r)[:, None] * around])
-        self.slopes = slopes - mean(*slopes.T)[step]

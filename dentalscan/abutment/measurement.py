@@ -9,6 +9,7 @@ from dentalscan.abutment.frame import Frame, degrees_between
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.surroundings import Surroundings
 from dentalscan.abutment.tissue import SIDES, Tissue, measure_tissue
+from dentalscan.segmentation.teeth import GINGIVA
 
 _LEAST_COVER = 0.5  # of the footprint that the antagonist must span for its height to count
 
@@ -44,7 +45,7 @@ def measure(surroundings: Surroundings, pose: ImplantPose | None) -> Measurement
     """Measure about the implant's axis. Without a pose, only the gap and the ridge can be measured."""
     site = surroundings.patch.site
     frame = site.frame.moved(pose.platform, pose.axis) if pose else _frame_on_gum(surroundings)
-    tissue = measure_tissue(surroundings.gum, frame, surroundings.hardware)
+    tissue = measure_tissue(surroundings.patch, frame, surroundings.hardware)
     lines = {} if tissue.ridge is None else {"ridge_width": tissue.ridge}
     heights: dict[str, float | None] = dict.fromkeys(SIDES)
     above, cover, space = np.zeros((0, 3)), 0.0, None
@@ -85,8 +86,8 @@ def _frame_on_gum(surroundings: Surroundings) -> Frame:
     """The occlusal direction through the hardware, or else through the ridge's crest under the missing crown."""
     site, body = surroundings.patch.site, surroundings.hardware
     if body:
-        return site.frame.moved(body.frame.raised(body.heights[0]).origin, body.frame.up)
-    gum = site.local(surroundings.gum.centroids)
+        return site.frame.moved(body.frame.origin, body.frame.up)
+    gum = site.local(surroundings.patch.mesh.centroids[surroundings.patch.labels == GINGIVA])
     under = gum[(np.abs(gum[:, 0]) < 1) & (np.abs(gum[:, 1]) < 4)]
     if not len(under):
         return site.frame

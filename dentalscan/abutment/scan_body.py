@@ -11,7 +11,7 @@ from dentalscan.abutment.frame import Frame, degrees_between
 from dentalscan.abutment.hardware import Hardware
 from dentalscan.abutment.patch import Patch
 from dentalscan.abutment.pose import MOST_TILT, ImplantPose
-from dentalscan.abutment.revolution import Turned, robust_weights, solve
+from dentalscan.abutment.revolution import SECTORS, Polar, Turned, robust_weights, solve
 from dentalscan.abutment.sections import highest
 from dentalscan.abutment.surfaces import Samples, sample_evenly
 from dentalscan.errors import DentalScanError
@@ -116,22 +116,26 @@ def _seat(samples: Samples, tree: cKDTree, library: Library, start: Frame) -> tu
 
 
 def _refine(patch: Patch, library: Library, frame: Frame) -> tuple[Frame, float]:
-    """Fit all of the scan that stands above the gum. The residual is over all of it too, with nothing trimmed."""
+    """Fit the scan where it shows the body. The residual is over all that stands above the gum, untrimmed."""
     points, on_teeth = patch.samples.points, patch.on_other_teeth(patch.samples)
     for scales in ((0.2, 0.1, 0.1), (0.08,) * 4):
-        r, _, z = frame.cylindrical(points)
-        outline = np.interp(z, library.heights, library.radii)
-        gum = z[~on_teeth & (r > outline + _REACH) & (r < outline + 2 * _REACH)].max(initial=0)
-        above = (z > min(gum + 0.3, library.top - 2.5)) & (z < library.top + _REACH)
+        polar = Polar.of(patch.samples, frame)
+        outside = polar.r - np.interp(polar.z, library.heights, library.radii)
         # Scanners close the screw channel with a guess.
-        exposed = above & (r < outline + _REACH) & (r > library.bore + 0.15)
-        if exposed.sum() < 100:
+        near = (outside < _REACH) & (polar.r > library.bore + 0.15) & (polar.z > 0) & (polar.z < library.top + _REACH)
+        gum = polar.z[~on_teeth & (outside > _REACH) & (outside < 2 * _REACH)].max(initial=0)
+        exposed = polar.z > min(gum + 0.3, library.top - 2.5)
+        # Lower down, on the sides where the gum is low, the body adds length to the fit of its axis.
+        beside = ~exposed & (outside > 0.12) & (outside < 0.3)
+        lowest = np.nan_to_num(highest(polar.sector[beside], polar.z[beside], SECTORS), nan=gum)
+        fitted = near & (exposed | (outside < 0.12) & (polar.z > lowest[polar.sector] + 0.4))
+        if fitted.sum() < 100:
             return frame, np.inf
         for scale in scales:
-            nearest = library.tree.query(frame.local(points[exposed]))[1]
-            frame, distances = _step(frame, points[exposed], library.samples[nearest], scale)
-    touching = on_teeth[exposed] & (distances > 0.2) & (r > outline)[exposed]
-    return frame, float(np.sqrt(np.mean(distances[~touching] ** 2))) if (~touching).sum() >= 100 else np.inf
+            nearest = library.tree.query(frame.local(points[fitted]))[1]
+            frame, distances = _step(frame, points[fitted], library.samples[nearest], scale)
+    judged = distances[exposed[fitted] & ~((on_teeth & (outside > 0.2))[fitted])]
+    return frame, float(np.sqrt(np.mean(judged**2))) if len(judged) >= 100 else np.inf
 
 
 def _step(frame: Frame, points: np.ndarray, matches: Samples, scale: float) -> tuple[Frame, np.ndarray]:

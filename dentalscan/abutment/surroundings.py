@@ -17,12 +17,11 @@ _MOST_MISMATCH = 0.25  # mm: the median distance between two scans of one jaw th
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """In the scan's coordinates: the `patch` on which tissue is measured, its `gum` with any `hardware` that stands
-    in it, (N, 3) points on the `teeth` beside the gap, and the nearby `antagonist`.
+    """In the scan's coordinates: the `patch` on which tissue is measured, any `hardware` that stands in its
+    gum, (N, 3) points on the `teeth` beside the gap, and the nearby `antagonist`.
     """
 
     patch: Patch
-    gum: Mesh
     hardware: Hardware | None
     teeth: np.ndarray
     antagonist: Mesh | None
@@ -35,7 +34,7 @@ def gather(scan: Patch, tissue: Patch, hardware: Hardware | None, antagonist: Me
     teeth = sample_evenly(scan.mesh.submesh(crowns), 40, 12_000).points
     if antagonist:
         antagonist = antagonist.submesh(faces_within(antagonist, frame, (-20, -20, -20), (20, 20, 30)))
-    return Surroundings(tissue, tissue.mesh.submesh(tissue.labels == GINGIVA), hardware, teeth, antagonist)
+    return Surroundings(tissue, hardware, teeth, antagonist)
 
 
 def tissue_patch(scan: Patch, tissue_scan: Mesh, name: str) -> Patch:

@@ -7,8 +7,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.hardware import Hardware
+from dentalscan.abutment.patch import Patch
 from dentalscan.abutment.sections import crossings, cut, highest
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.segmentation.teeth import GINGIVA
 
 SIDES = {"buccal": (0, 1), "lingual": (0, -1), "mesial": (1, 0), "distal": (-1, 0)}
 CLOSED_GUM_RADIUS = 2.0  # mm from the axis at which gum without an opening is measured
@@ -32,12 +34,15 @@ class Tissue:
     ridge: np.ndarray | None
 
 
-def measure_tissue(gum: Mesh, frame: Frame, hardware: Hardware | None) -> Tissue:
-    """Find the rim on four sides of an axis. `gum` is the scan without its teeth."""
-    local = Mesh(frame.local(gum.vertices), gum.faces)
-    across, along = cut(local, np.pi / 2)[0], cut(local, 0)[0]
-    segments = {"buccal": across, "lingual": across * [-1, 1], "mesial": along, "distal": along * [-1, 1]}
-    outlines = {side: _outline(segments[side], side, frame, hardware) for side in SIDES}
+def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tissue:
+    """Find the rim on four sides of an axis."""
+    local = Mesh(frame.local(patch.mesh.vertices), patch.mesh.faces)
+    segments, outlines = {}, {}
+    for side, (x, y) in SIDES.items():
+        section, faces = cut(local, np.arctan2(y, x))
+        is_gum = patch.labels[faces] == GINGIVA
+        segments[side] = section[is_gum]
+        outlines[side] = _outline(section[is_gum], section[~is_gum], side, frame, hardware)
     starts = {side: _past_cliff(outline) for side, outline in outlines.items()}
     unknown_body = hardware is None and sum(start > 0 for start in starts.values()) >= 3
     if unknown_body:
@@ -49,7 +54,7 @@ def measure_tissue(gum: Mesh, frame: Frame, hardware: Hardware | None) -> Tissue
     for side, outline in outlines.items():
         rim = lips.get(side)
         if rim is None:
-            rim = _contact(outline) if beside_body else _closed_gum(outline)
+            rim = _contact(outline, _margin(hardware)) if beside_body else _closed_gum(outline)
         if rim is not None:
             rims[side] = rim
     return Tissue({side: _in_frame(rim, side) for side, rim in rims.items()}, bool(lips), _ridge(segments, rims))
@@ -59,14 +64,16 @@ def _in_frame(points: np.ndarray, side: str) -> np.ndarray:
     return points @ np.array([[*SIDES[side], 0], [0, 0, 1]])
 
 
-def _outline(segments: np.ndarray, side: str, frame: Frame, hardware: Hardware | None) -> np.ndarray:
+def _outline(gum: np.ndarray, teeth: np.ndarray, side: str, frame: Frame, hardware: Hardware | None) -> np.ndarray:
     """(N, 2) radius and height of the gum as seen from above, going outwards."""
-    index, heights = crossings(segments, _RADII)
+    index, heights = crossings(gum, _RADII)
+    # Gum under a crown's bulge has two layers above it. What has one is an underside, such as a cast's base.
+    all_index, all_heights = crossings(np.concatenate([gum, teeth]), _RADII)
+    free = ((index[:, None] == all_index) & (heights[:, None] < all_heights - 1e-6)).sum(1) % 2 == 0
     if hardware:
         points = frame.to_scan(_in_frame(np.column_stack([_RADII[index], heights]), side))
-        free = ~hardware.covers(points, 0.06 + 3 * min(hardware.residual, 0.05))
-        index, heights = index[free], heights[free]
-    outline = np.column_stack([_RADII, highest(index, heights, len(_RADII))])
+        free &= ~hardware.covers(points, _margin(hardware))
+    outline = np.column_stack([_RADII, highest(index[free], heights[free], len(_RADII))])
     outline = outline[~np.isnan(outline[:, 1])]
     # Where the margin missed a sliver of the body's wall, the outline starts with a drop.
     drops = np.flatnonzero(np.diff(outline[:15, 1]) < -0.15) if hardware else []
@@ -85,7 +92,7 @@ def _past_cliff(outline: np.ndarray) -> int:
 def _funnel(outlines: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The lip on each side that has one, if three do. An implant's connection is a step at the funnel's bottom."""
     lips: dict[str, np.ndarray] = {}
-    reach = {side: max(3.6, outline[0, 0] + 1.5) for side, outline in outlines.items()}
+    reach = {side: max(4.4, outline[0, 0] + 1.5) for side, outline in outlines.items()}
     while True:
         found = {side: lip for side, outline in outlines.items() if (lip := _lip(outline, reach[side])) is not None}
         if len(found) < 3:
@@ -118,11 +125,16 @@ def _lip(outline: np.ndarray, reach: float) -> np.ndarray | None:
     return corners[turns.argmax()] if turns.max() > np.radians(15) else None
 
 
-def _contact(outline: np.ndarray) -> np.ndarray:
-    """Where the gum beside a body, carried on inwards, meets it."""
-    near = outline[outline[:, 0] < outline[0, 0] + 0.3]
+def _margin(hardware: Hardware | None) -> float:
+    """How far from a body's wall the gum is clear of the scanner's noise on that wall."""
+    return 0.04 + 2.5 * min(hardware.residual, 0.05) if hardware else 0.1
+
+
+def _contact(outline: np.ndarray, margin: float) -> np.ndarray:
+    """Where the gum beside a body, carried on inwards by `margin`, meets it."""
+    near = outline[outline[:, 0] < outline[0, 0] + 0.25]
     slope, height = np.polyfit(near[:, 0] - outline[0, 0], near[:, 1], 1) if len(near) > 3 else (0, near[0, 1])
-    return np.array([outline[0, 0] - 0.1, height - 0.1 * np.clip(slope, -1, 1)])
+    return np.array([outline[0, 0] - margin, height - margin * np.clip(slope, -3, 1.5)])
 
 
 def _closed_gum(outline: np.ndarray) -> np.ndarray | None:
@@ -137,7 +149,7 @@ def _ridge(segments: dict[str, np.ndarray], rims: dict[str, np.ndarray]) -> np.n
     ends = []
     for side in ("buccal", "lingual"):
         _, radii = crossings(segments[side][..., ::-1], np.array([level]))
-        radii = radii[(radii > rims[side][0]) & (radii < _RIDGE_REACH)]
+        radii = radii[(radii > rims[side][0] + 0.15) & (radii < _RIDGE_REACH)]
         if not len(radii):
             return None
         ends.append(_in_frame(np.array([radii.min(), level]), side))
