@@ -15,8 +15,10 @@ def _lines(form, rows):
     return (form * len(rows) % tuple(np.ravel(rows).tolist())).encode()
 
 
-def ascii_stl(mesh, name=b"jaw"):
-    facet = " facet normal 0 0 1\n  outer loop\n" + "   vertex %.17g %.17g %.17g\n" * 3 + "  endloop\n endfacet\n"
+def ascii_stl(mesh, name=b"jaw", number="%.17g"):
+    facet = (
+        " facet normal 0 0 1\n  outer loop\n" + f"   vertex {number} {number} {number}\n" * 3 + "  endloop\n endfacet\n"
+    )
     return b"solid %s\n%sendsolid %s\n" % (name, _lines(facet, mesh.vertices[mesh.faces]), name)
 
 

@@ -72,6 +72,9 @@ REFUSED = {
     "too-few.stl": (saved.binary_stl(SHEET, count=100), "promises 100 faces, but it holds 242"),
     "promise.ply": (saved.ply(SHEET).replace(b"face 242", b"face 300"), "promises 300 face"),
     "huge-promise.ply": (saved.ply(SHEET).replace(b"vertex 144", b"vertex 9999999999"), "promises 9,999,999,999"),
+    "too-few.ply": (saved.ply(SHEET).replace(b"face 242", b"face 100"), "more than its header"),
+    "blank-end.stl": (saved.binary_stl(SHEET)[:-5000] + bytes(5000), "end is blank"),
+    "blank-end.obj": (saved.obj(SHEET) + bytes(100), "not lines of text"),
     "negative.ply": (saved.ply(SHEET).replace(b"vertex 144", b"vertex -1"), "header line"),
     "promise.vtk": (saved.ascii_vtk(SHEET).replace(b"POINTS 144", b"POINTS 2000000000"), "promises 2,000,000,000"),
     "nan.stl": (saved.binary_stl(NAN), "NaN"),
@@ -118,6 +121,13 @@ def test_a_file_cut_short_anywhere_is_refused(tmp_path, save, name, capfd):
         with pytest.raises(DentalScanError, match=r"truncated|empty|point cloud|not a surface"):
             read_mesh(save(f"cut{name}", whole[:size]))
     assert capfd.readouterr().err == ""
+
+
+def test_a_damaged_cell_size_in_a_binary_vtk_file_is_refused_before_vtk_crashes_on_it(tmp_path, save):
+    write_mesh(tmp_path / "whole.vtk", SHEET)
+    data = (tmp_path / "whole.vtk").read_bytes().replace(b"968\n\0\0", b"968\n\x7f\0")
+    with pytest.raises(DentalScanError, match="polygons are not as its header declares"):
+        read_mesh(save("damaged.vtk", data))
 
 
 def test_a_missing_file_and_a_folder_are_refused(tmp_path):

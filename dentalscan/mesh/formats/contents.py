@@ -10,6 +10,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 
 MAX_FACES = 10_000_000
+PADDING = 1024  # Some programs write a few bytes after the end of a binary file.
 Arrays = Mapping[str, np.ndarray]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.formats import text
-from dentalscan.mesh.formats.contents import MeshFile, check_counts, find_space, title, triangulate, truncated
+from dentalscan.mesh.formats.contents import PADDING, MeshFile, check_counts, find_space, title, triangulate, truncated
 from dentalscan.mesh.mesh import Mesh
 
 _NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
@@ -54,6 +54,8 @@ def read(path: Path) -> MeshFile:
     for element in elements:
         if element.count and element.properties:
             tables[element.name], offset = _read_element(body, offset, element)
+    if len(body) - offset > (0 if is_ascii else PADDING):
+        raise truncated("it holds more than its header declares")
     point_arrays, cell_arrays = tables.get("vertex", {}), tables.get("face", {})
     if not {"x", "y", "z"} <= point_arrays.keys():
         raise DentalScanError("has no vertices")

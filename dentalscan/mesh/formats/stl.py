@@ -7,12 +7,12 @@ from typing import BinaryIO
 import numpy as np
 
 from dentalscan.mesh.formats import text
-from dentalscan.mesh.formats.contents import MeshFile, check_counts, find_space, title, truncated
+from dentalscan.mesh.formats.contents import PADDING, MeshFile, check_counts, find_space, title, truncated
 from dentalscan.mesh.mesh import Mesh
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
-_PADDING = 1024  # Some programs write a few bytes after the last facet.
+_BLANK_END = 240  # Vertices: a block of the disk.
 
 
 def read(path: Path) -> MeshFile:
@@ -28,6 +28,8 @@ def read(path: Path) -> MeshFile:
             file.seek(_HEADER)
             facets = np.fromfile(file, _FACET, _face_count(head, size))
             vertices = facets["corners"].astype(np.float64).reshape(-1, 3)
+            if len(vertices) > _BLANK_END and not vertices[-_BLANK_END:].any():
+                raise truncated("its end is blank, as after a copy that did not finish")
     return MeshFile(Mesh(vertices, np.arange(len(vertices), dtype=np.int64).reshape(-1, 3), find_space(head)))
 
 
@@ -46,7 +48,7 @@ def _face_count(head: bytes, size: int) -> int:
     promised = int.from_bytes(head[80:_HEADER], "little")
     if promised == 0 and spare == 0:  # A program that streams its facets may never fill in the count.
         promised = held
-    if not 0 <= (held - promised) * _FACET.itemsize <= _PADDING:
+    if not 0 <= (held - promised) * _FACET.itemsize <= PADDING:
         raise truncated(f"its header promises {promised:,} faces, but it holds {held:,}")
     check_counts(faces=promised)
     return promised

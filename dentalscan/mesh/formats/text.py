@@ -26,7 +26,7 @@ def blocks(file: BinaryIO) -> Iterator[bytes]:
         if b"\\" in text:
             text = re.sub(rb"(?<=[\d ])\\\n(?=[-\d \t])", b" ", text)
         end = text.rfind(b"\n", 0, -1)
-        if len(text) - end > _BLOCK:
+        if len(text) - end > _BLOCK or b"\0" in text[:-2]:
             raise truncated("it is not lines of text")
         yield text[:end]
         rest = text[end:]

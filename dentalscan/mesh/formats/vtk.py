@@ -3,11 +3,13 @@
 import errno
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from vtkmodules.vtkCommonCore import vtkLogger, vtkOutputWindow, vtkStringArray, vtkStringOutputWindow
 
 from dentalscan.errors import DentalScanError
@@ -15,7 +17,8 @@ from dentalscan.mesh.formats.contents import MeshFile, check_counts, find_space,
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.polydata import arrays_of, points_of, to_polydata, triangles
 
-_LEGACY_COUNT = rb"(?i)\n(POINTS|POLYGONS|TRIANGLE_STRIPS|CELLS|LINES|VERTICES) +(\d+) *(\d*)"
+_OUTPUT_WINDOW = threading.Lock()  # A process has only one, and a Dask worker may have several threads.
+_LEGACY_COUNT = rb"(?i)\n(POINTS|POLYGONS|TRIANGLE_STRIPS|CELLS|LINES|VERTICES) +(\d+) *(\d*).*"
 _XML_COUNT = rb'NumberOf(Points|Polys|Strips|Lines|Verts)="(\d+)"()'
 
 
@@ -23,10 +26,9 @@ def read(path: Path) -> MeshFile:
     """Either format, told apart by the first line."""
     with path.open("rb") as file:
         head = file.read(1024)
-    is_legacy = b"<VTKFile" not in head
-    _check_promises(path, is_legacy)
+    _check_promises(path, head)
     with _complaints() as complaints:
-        polydata = _read_legacy(path, head) if is_legacy else _read_xml(path, head)
+        polydata = _read_xml(path, head) if b"<VTKFile" in head else _read_legacy(path, head)
     if complaints.GetOutput():
         raise truncated("it does not hold what its header promises")
     tag = polydata.GetFieldData().GetAbstractArray("SPACE")
@@ -100,30 +102,46 @@ def _read_xml(path: Path, head: bytes) -> Any:
     return reader.GetOutput()
 
 
-def _check_promises(path: Path, is_legacy: bool) -> None:
-    """VTK allocates whatever a header asks for, so look at the counts first."""
-    size = path.stat().st_size
+def _check_promises(path: Path, head: bytes) -> None:
+    """VTK trusts every count in a file: it allocates what they ask for, and can crash on a wrong one."""
+    size, is_legacy = path.stat().st_size, b"<VTKFile" not in head
+    has_sized_cells = re.match(rb"# vtk DataFile Version [1-4].*\n.*\nBINARY", head)
     with path.open("rb") as file:
         while block := file.read(1 << 20) + file.readline(1 << 20):
-            for kind, count, values in re.findall(_LEGACY_COUNT if is_legacy else _XML_COUNT, b"\n" + block):
+            for match in re.finditer(_LEGACY_COUNT if is_legacy else _XML_COUNT, b"\n" + block):
+                kind, count, values = match[1].decode().lower(), int(match[2]), int(match[3] or 0)
                 # Compression can pack about a thousand values into a byte.
-                if max(int(count), int(values or 0)) > size * (1 if is_legacy else 1000):
-                    raise truncated(f"its header promises {int(count):,} {kind.decode().lower()}, more than it holds")
-                if kind.upper() == b"POINTS":
-                    check_counts(vertices=int(count))
-                else:
-                    check_counts(faces=int(count) - is_legacy)  # Version 5 counts offsets, one more than cells.
+                if max(count, values) > size * (1 if is_legacy else 1000):
+                    raise truncated(f"its header promises {count:,} {kind}, more than it holds")
+                if kind == "points":
+                    check_counts(vertices=count)
+                    continue
+                check_counts(faces=count - is_legacy)  # Version 5 counts offsets, one more than cells.
+                start = file.tell() - len(block) + match.end()
+                if has_sized_cells and not _sizes_add_up(np.fromfile(path, ">u4", values, offset=start), count, values):
+                    raise truncated(f"its {kind} are not as its header declares")
+
+
+def _sizes_add_up(cells: np.ndarray, count: int, length: int) -> bool:
+    """Whether these are `count` cells in `length` values, each its size followed by its corners."""
+    if len(cells) == length == 4 * count and (cells[::4] == 3).all():
+        return True
+    at = 0
+    while at < len(cells) and count:
+        at, count = at + 1 + int(cells[at]), count - 1
+    return at == len(cells) == length and not count
 
 
 @contextmanager
 def _complaints() -> Iterator[Any]:
     """Collect what VTK would print. It reports a failed read in no other way."""
-    window, verbosity = vtkOutputWindow.GetInstance(), vtkLogger.GetCurrentVerbosityCutoff()
-    collected = vtkStringOutputWindow()
-    vtkOutputWindow.SetInstance(collected)
-    vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
-    try:
-        yield collected
-    finally:
-        vtkOutputWindow.SetInstance(window)
-        vtkLogger.SetStderrVerbosity(verbosity)
+    with _OUTPUT_WINDOW:
+        window, verbosity = vtkOutputWindow.GetInstance(), vtkLogger.GetCurrentVerbosityCutoff()
+        collected = vtkStringOutputWindow()
+        vtkOutputWindow.SetInstance(collected)
+        vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
+        try:
+            yield collected
+        finally:
+            vtkOutputWindow.SetInstance(window)
+            vtkLogger.SetStderrVerbosity(verbosity)
