@@ -69,7 +69,10 @@ def read(path: Path) -> MeshFile:
 def write(path: Path, contents: MeshFile) -> None:
     """Binary, with each one-dimensional array as a property."""
     mesh = contents.mesh
-    corners = {"size": np.full(len(mesh.faces), 3, np.uint8), "corners": mesh.faces.astype(np.int32)}
+    corners: dict[str, np.ndarray] = {
+        "size": np.full(len(mesh.faces), 3, np.uint8),
+        "corners": mesh.faces.astype(np.int32),
+    }
     vertex = dict(zip("xyz", mesh.vertices.T, strict=True)) | dict(contents.point_arrays)
 
     def declare(arrays: dict[str, np.ndarray]) -> list[str]:

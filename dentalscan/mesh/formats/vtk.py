@@ -44,7 +44,7 @@ def write(path: Path, contents: MeshFile) -> None:
     if path.suffix.lower() == ".vtk":
         from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
 
-        writer = vtkPolyDataWriter()
+        writer: Any = vtkPolyDataWriter()
         writer.SetFileVersion(42)  # Programs built on VTK 8 or ITK cannot read version 5.
         writer.SetFileTypeToBinary()
         writer.SetHeader(title(contents.mesh))
@@ -76,7 +76,7 @@ def _read_legacy(path: Path, head: bytes) -> Any:
     readers = {b"POLYDATA": vtkPolyDataReader, b"UNSTRUCTURED_GRID": vtkUnstructuredGridReader}
     if kind[1].upper() not in readers:
         raise DentalScanError(f"holds a VTK {kind[1].decode()}, which is not a surface")
-    reader = readers[kind[1].upper()]()
+    reader: Any = readers[kind[1].upper()]()
     reader.SetFileName(os.fsencode(path))
     reader.ReadAllScalarsOn()
     reader.Update()
@@ -96,7 +96,7 @@ def _read_xml(path: Path, head: bytes) -> Any:
 
     if b'"PolyData"' not in head:
         raise DentalScanError("holds VTK data that is not a surface")
-    reader = vtkXMLPolyDataReader()
+    reader: Any = vtkXMLPolyDataReader()
     reader.SetFileName(os.fsencode(path))
     reader.Update()
     return reader.GetOutput()
