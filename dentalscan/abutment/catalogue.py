@@ -13,8 +13,8 @@ FORMAT = 1
 
 _REQUIRED = ("system", "series", "transgingival", "diameter", "height")
 _OPTIONAL = ("name", "angle", "platform_diameter", "retention", "order_code", "source", "verified", "format")
-_ALIASES = {"cuff": "transgingival", "cuff height": "transgingival", "G/H": "transgingival", "GH": "transgingival"}
-_ALIASES |= {"post": "height", "post height": "height", "part": "name", "code": "order_code"}
+ALIASES = {"cuff": "transgingival", "cuff height": "transgingival", "G/H": "transgingival", "GH": "transgingival"}
+ALIASES |= {"post": "height", "post height": "height", "part": "name", "code": "order_code"}
 # A size outside these is in another unit or has lost its decimal mark.
 _RANGES = {
     "transgingival": (0, 10),
@@ -102,13 +102,14 @@ def _shipped() -> Catalogue:
 
 
 def _read_parts(path: PathLike) -> tuple[Part, ...]:
-    parts = tuple(dict.fromkeys(_part(row) for row in read_table(path, _REQUIRED, _OPTIONAL, _ALIASES)))
+    parts = tuple(dict.fromkeys(read_part(row) for row in read_table(path, _REQUIRED, _OPTIONAL, ALIASES)))
     if not parts:
         raise DentalScanError(f"{path}: lists no parts")
     return parts
 
 
-def _part(row: Row) -> Part:
+def read_part(row: Row) -> Part:
+    """The part in a row of a table, whose sizes must be ones that an abutment can have."""
     if (row.integer("format") or FORMAT) > FORMAT:
         raise row.error(f"the catalogue has format {row.text('format')}; update DentalScan to read it")
     sizes = {column: row.number(column) for column in _RANGES}

@@ -57,7 +57,11 @@ def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tis
             rim = _contact(outline, _margin(hardware)) if beside_body else _closed_gum(outline)
         if rim is not None:
             rims[side] = rim
-    return Tissue({side: _in_frame(rim, side) for side, rim in rims.items()}, bool(lips), _ridge(segments, rims))
+    return Tissue(
+        {side: _in_frame(rim, side) for side, rim in rims.items()},
+        len(lips) >= (3 if beside_body else 4),
+        _ridge(segments, rims),
+    )
 
 
 def _in_frame(points: np.ndarray, side: str) -> np.ndarray:
@@ -106,6 +110,7 @@ def _lip(outline: np.ndarray, reach: float) -> np.ndarray | None:
     """The corner at which a wall that starts to rise within `reach` of the axis turns over into the gum."""
     if len(outline) < 10:
         return None
+    outline = np.vstack([outline, outline[-1] + [0.5, 0]])  # A wall may end against a tooth.
     length = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(outline, axis=0), axis=1))])
     even = np.arange(0, length[-1], _STEP)
     path = np.column_stack([np.interp(even, length, column) for column in outline.T])
