@@ -1,0 +1,34 @@
+import slicer
+from slicer.i18n import tr as _
+from slicer.i18n import translate
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+from DentalAbutmentLib import DentalAbutmentLogic
+from DentalAbutmentLib.following import watch_designs
+from DentalAbutmentLib.selftest import DentalAbutmentTest
+from DentalAbutmentLib.widget import DentalAbutmentWidget
+
+# In a clone, the imports above are what makes dentalscan importable.
+# isort: split
+from dentalscan.scene.startup import register
+
+__all__ = ["DentalAbutment", "DentalAbutmentLogic", "DentalAbutmentTest", "DentalAbutmentWidget"]
+
+
+class DentalAbutment(ScriptedLoadableModule):
+    def __init__(self, parent: object) -> None:
+        ScriptedLoadableModule.__init__(self, parent)
+        self.parent.title = _("Dental Abutment")
+        self.parent.categories = [translate("qSlicerAbstractCoreModule", "Planning")]
+        self.parent.contributors = ["The DentalScan contributors"]
+        self.parent.helpText = _(
+            "Measures an implant's site on an intraoral scan and ranks the stock abutments that fit. Choose the scan, "
+            "the opposing jaw, the tooth and the implant, and press Apply. Drag the platform or the axis to correct "
+            "them. To try it, load DentalScanSample in the Sample Data module. Scans never leave this computer. "
+            "This is research software, not a medical device."
+        )
+        self.parent.acknowledgementText = _(
+            "Predicted sizes come from a network that follows SSA3D. Its shipped weights learned from simulated sites."
+        )
+        slicer.app.connect("startupCompleted()", register)
+        slicer.app.connect("startupCompleted()", lambda: watch_designs(slicer.mrmlScene))

@@ -1,0 +1,109 @@
+"""The panel's Correct section, which acts on the tooth chosen on the chart."""
+
+from typing import TYPE_CHECKING
+
+from dentalscan.scene.application import _
+from dentalscan.scene.nodes import find_child, remove
+from dentalscan.scene.segmenting import history
+from dentalscan.scene.settings import fill
+from dentalscan.scene.teeth import full_name
+from dentalscan.scene.views import start_placing, stop_placing
+from dentalscan.segmentation.notation import label
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import ARCH, slot_of
+
+if TYPE_CHECKING:
+    from ToothSegmentationLib.widget import ToothSegmentationWidget
+
+
+class Corrections:
+    def __init__(self, panel: "ToothSegmentationWidget") -> None:
+        self._panel, self._ui, self._logic, self._chart = panel, panel.ui, panel.logic, panel.chart
+        self._shown: int | None = None
+        ui, logic = panel.ui, panel.logic
+        panel.on_click(ui.renumberButton, self._renumber)
+        panel.on_click(ui.pinButton, self._pin)
+        panel.on_click(ui.mergeButton, self._merge)
+        panel.on_click(ui.shiftRightButton, lambda: self._shift(-1))
+        panel.on_click(ui.shiftLeftButton, lambda: self._shift(1))
+        panel.on_click(ui.deleteButton, lambda: logic.delete(panel.scan, self._tooth))
+        panel.on_click(ui.switchJawButton, lambda: logic.switch_jaw(panel.scan))
+        panel.on_click(ui.drawButton, self._draw)
+        panel.on_click(ui.redrawButton, self._redraw)
+        panel.on_click(ui.discardCurveButton, self._discard_curve)
+        panel.on_click(ui.undoButton, lambda: logic.undo(panel.scan))
+        panel.on_click(ui.redoButton, lambda: logic.redo(panel.scan))
+
+    def show_state(self, teeth: Segmentation | None, notation: str) -> None:
+        """Offer what can be done to these teeth, or nothing."""
+        ui, scan, chosen = self._ui, self._panel.scan, self._chart.selected
+        present = [tooth.number for tooth in teeth.teeth] if teeth else []
+        ui.chosenLabel.text = full_name(chosen, notation) if chosen else _("Click a tooth on the chart.")
+        fill(ui.numberBox, [(label(number, notation), number) for number in (ARCH[teeth.jaw] if teeth else ())])
+        fill(ui.mergeBox, [(label(number, notation), number) for number in present if number != chosen])
+        fill(ui.runBox, [(label(number, notation), number) for number in present])
+        if chosen in present and chosen != self._shown:
+            ui.numberBox.currentIndex = ui.numberBox.findData(chosen)
+            ui.runBox.currentIndex = present.index(chosen)
+            ui.mergeBox.currentIndex = max(present.index(chosen) - 1, 0)
+        self._shown = chosen if chosen in present else None
+        ui.toothFrame.enabled = ui.deleteButton.enabled = chosen in present
+        ui.mergeButton.enabled = len(present) > 1
+        drawing = bool(teeth and find_child(scan, "border"))
+        ui.drawButton.enabled = bool(teeth and chosen)
+        ui.redrawButton.enabled = drawing and chosen is not None
+        ui.discardCurveButton.enabled = drawing
+        ui.switchJawButton.enabled = teeth is not None
+        ui.undoButton.enabled = bool(teeth and history(scan).past)
+        ui.redoButton.enabled = bool(teeth and history(scan).future)
+
+    @property
+    def _tooth(self) -> int:
+        assert self._chart.selected is not None
+        return self._chart.selected
+
+    def _select(self, number: int) -> None:
+        self._chart.select(number)
+        self._panel.refresh()
+
+    def _renumber(self) -> None:
+        number = self._ui.numberBox.currentData
+        self._logic.renumber(self._panel.scan, self._tooth, number)
+        self._select(number)
+
+    def _pin(self) -> None:
+        (tooth,) = (tooth for tooth in self._logic.result(self._panel.scan).teeth if tooth.number == self._tooth)
+        number = self._ui.numberBox.currentData
+        self._panel.apply(pin=(number, tooth.centroid))
+        if self._panel.task:
+            self._select(number)
+
+    def _merge(self) -> None:
+        into = self._ui.mergeBox.currentData
+        self._logic.merge(self._panel.scan, self._tooth, into)
+        self._select(into)
+
+    def _shift(self, places: int) -> None:
+        run = self._tooth, self._ui.runBox.currentData
+        self._logic.shift(self._panel.scan, *run, places)
+        first, last = (ARCH[self._logic.result(self._panel.scan).jaw][slot_of(number) + places] for number in run)
+        self._select(first)
+        self._ui.runBox.currentIndex = self._ui.runBox.findData(last)
+
+    def _draw(self) -> None:
+        curve = self._logic.border_curve(self._panel.scan)
+        curve.RemoveAllControlPoints()
+        start_placing(curve)
+        self._ui.statusLabel.text = _("Click along the tooth's border, right-click to finish, then press Use border.")
+        self._panel.refresh()
+
+    def _redraw(self) -> None:
+        stop_placing(self._logic.scene)
+        self._logic.redraw(self._panel.scan, self._tooth, self._logic.border_curve(self._panel.scan))
+        self._discard_curve()
+
+    def _discard_curve(self) -> None:
+        stop_placing(self._logic.scene)
+        remove(find_child(self._panel.scan, "border"))
+        self._ui.statusLabel.text = ""
+        self._panel.refresh()

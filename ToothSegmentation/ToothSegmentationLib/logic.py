@@ -1,0 +1,134 @@
+"""Segmenting, correcting and exporting scans in a scene."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+
+from dentalscan.errors import DentalScanError
+from dentalscan.paths import PathLike
+from dentalscan.scene import segmenting
+from dentalscan.scene.application import _
+from dentalscan.scene.jobs import Progress
+from dentalscan.scene.labels import in_file_space, read_labels
+from dentalscan.scene.logic import Logic, study_steps
+from dentalscan.scene.models import file_stem
+from dentalscan.scene.nodes import child, placed_points, share_transform
+from dentalscan.scene.task import Steps
+from dentalscan.scene.teeth import TeethNodes
+from dentalscan.segmentation import editing, outlining
+from dentalscan.segmentation.exports import export
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import Jaw
+from dentalscan.study import SegmentationJob, Study
+
+
+class ToothSegmentationLogic(Logic):
+    """Points are in world RAS, and teeth are FDI numbers whichever numbering is shown.
+
+    Example::
+
+        logic = ToothSegmentationLogic()
+        scan = logic.load_scan("lower.stl")
+        logic.segment(scan)
+        logic.renumber(scan, 37, 38)
+        logic.export(scan, "results", ["stl"])
+    """
+
+    def segment(self, modelNode: Any, *, progress: Progress | None = None, **options: Any) -> TeethNodes:
+        """Label a model's teeth and return the result nodes. `segment_steps` lists the options."""
+        return self.start(self.segment_steps(modelNode, **options)).wait(progress)
+
+    def segment_steps(
+        self,
+        modelNode: Any,
+        *,
+        jaw: Jaw | None = None,
+        weights: PathLike | None = None,
+        device: str = "auto",
+        numbering: str | None = None,
+        pin: tuple[int, Sequence[float]] | None = None,
+        discard_corrections: bool = False,
+    ) -> Steps[TeethNodes]:
+        """`pin` fixes the number of the tooth nearest a point. Corrections are replaced only if allowed."""
+        options = {"jaw": jaw, "weights": weights, "device": device, "pin": pin}
+        return segmenting.segmentation_steps(modelNode, numbering, discard_corrections, **options)
+
+    def segment_folder(
+        self, inputs: PathLike | Iterable[PathLike], out: PathLike, *, progress: Progress | None = None, **options: Any
+    ) -> Study:
+        """Do what `dentalscan segment` does with folders, files or CSV lists. One bad scan does not stop the rest."""
+        return self.start(self.segment_folder_steps(inputs, out, **options)).wait(progress)
+
+    def segment_folder_steps(
+        self, inputs: PathLike | Iterable[PathLike], out: PathLike, *, workers: int | None = None, **options: Any
+    ) -> Steps[Study]:
+        """`options` are those of `SegmentationJob`."""
+        return study_steps(SegmentationJob(**options), inputs, out, workers)
+
+    def result(self, modelNode: Any) -> Segmentation:
+        """The model's labels, jaw, teeth and missing teeth as they are now."""
+        return read_labels(modelNode)
+
+    def set_numbering(self, modelNode: Any, numbering: str) -> TeethNodes:
+        """Show FDI, Universal or Palmer numbers."""
+        return segmenting.set_notation(modelNode, numbering)
+
+    def renumber(self, modelNode: Any, old: int, new: int) -> TeethNodes:
+        """Give one tooth a free number, or confirm the one it has."""
+        return self._correct(modelNode, editing.renumber, old, new)
+
+    def shift(self, modelNode: Any, first: int, last: int, places: int) -> TeethNodes:
+        """Move the numbers of a run of teeth, towards the patient's left if `places` is positive."""
+        return self._correct(modelNode, editing.shift, first, last, places)
+
+    def merge(self, modelNode: Any, source: int, into: int) -> TeethNodes:
+        """Make two pieces one tooth."""
+        return self._correct(modelNode, editing.merge, source, into)
+
+    def delete(self, modelNode: Any, number: int) -> TeethNodes:
+        """Label a false tooth as gingiva."""
+        return self._correct(modelNode, editing.delete, number)
+
+    def switch_jaw(self, modelNode: Any) -> TeethNodes:
+        """Number the scan as the other jaw."""
+        return self._correct(modelNode, editing.switch_jaw)
+
+    def redraw(self, modelNode: Any, number: int, curve: Any) -> TeethNodes:
+        """Make a tooth the surface inside a closed curve node, or inside (N, 3) points."""
+        if isinstance(curve, slicer.vtkMRMLMarkupsNode):
+            if len(placed_points(curve)) < 3:
+                raise DentalScanError(_("Place at least three points round the tooth first"))
+            curve = slicer.util.arrayFromMarkupsCurvePoints(curve, world=True)
+        return self._correct(modelNode, outlining.redraw, number, np.asarray(curve))
+
+    def border_curve(self, modelNode: Any) -> Any:
+        """A closed curve node for `redraw`, which moves with the model."""
+        curve = child(modelNode, "border", "vtkMRMLMarkupsClosedCurveNode", _("Tooth border"), _style_border)
+        share_transform(curve, modelNode)
+        return curve
+
+    def undo(self, modelNode: Any) -> TeethNodes:
+        """Go back by one correction or run."""
+        return segmenting.undo(modelNode)
+
+    def redo(self, modelNode: Any) -> TeethNodes:
+        """Take back an `undo`."""
+        return segmenting.redo(modelNode)
+
+    def export(self, modelNode: Any, folder: PathLike, kinds: Iterable[str] = ("stl", "teeth3ds", "vtk")) -> list[Path]:
+        """Write the scan where it is seen, in its file's coordinate system, and return the files."""
+        return export(in_file_space(read_labels(modelNode), modelNode), folder, file_stem(modelNode), kinds)
+
+    def _correct(self, model: Any, correction: Callable[..., Segmentation], *arguments: Any) -> TeethNodes:
+        return segmenting.change(model, correction(read_labels(model), *arguments), corrected=True)
+
+
+def _style_border(curve: Any) -> None:
+    display = curve.GetDisplayNode()
+    display.SetSelectedColor(0.1, 0.1, 0.9)
+    display.SetGlyphScale(1.5)
+    display.SetPropertiesLabelVisibility(False)
+    display.SetOccludedVisibility(True)  # Between its points it dips under the surface.

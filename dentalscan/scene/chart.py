@@ -1,0 +1,69 @@
+"""The tooth chart: both arches as rows of buttons, with the patient's right on the left."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import qt
+
+from dentalscan.scene.application import _
+from dentalscan.scene.teeth import Status, full_name, status_text
+from dentalscan.segmentation.notation import COLOURS, label
+from dentalscan.segmentation.teeth import ARCH, JAWS, SLOTS
+
+# Each status has a mark as well as a colour.
+_MARKS = {"present": "●", "doubtful": "?", "missing": "✕", None: ""}
+_STYLES = {
+    "present": "color: black; background: {colour}; border: 1px solid gray",
+    "doubtful": "color: black; background: {colour}; border: 2px solid red",
+    "missing": "border: 1px dashed gray",
+    None: "color: gray; border: none",
+}
+
+
+class ToothChart:
+    """Fills an empty widget. `clicked` is called with an FDI number, after `selected` is set to it."""
+
+    def __init__(self, frame: Any, clicked: Callable[[int], None]) -> None:
+        self.selected: int | None = None
+        self.buttons: dict[int, Any] = {}
+        self._clicked = clicked
+        grid = qt.QGridLayout(frame)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setHorizontalSpacing(1)
+        grid.setColumnMinimumWidth(SLOTS // 2, 5)
+        for row, jaw in enumerate(JAWS):
+            for slot, number in enumerate(ARCH[jaw]):
+                button = self.buttons[number] = qt.QPushButton()
+                button.checkable = True
+                button.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+                button.connect("clicked()", lambda number=number: self._on_click(number))
+                grid.addWidget(button, row, slot + (slot >= SLOTS // 2))
+        for column, side, alignment in ((0, _("Patient's right"), qt.Qt.AlignLeft), (9, _("left"), qt.Qt.AlignRight)):
+            caption = qt.QLabel(side)
+            caption.alignment = alignment
+            grid.addWidget(caption, 2, column, 1, SLOTS // 2)
+
+    def show(self, statuses: Mapping[int, Status], notation: str, clickable: tuple[int, ...]) -> None:
+        """Mark the teeth. A place without a status was not scanned."""
+        for number, button in self.buttons.items():
+            status = statuses.get(number)
+            style = _STYLES[status].format(colour="#{:02x}{:02x}{:02x}".format(*COLOURS[number]))
+            button.text = f"{label(number, notation)}\n{_MARKS[status]}"
+            button.toolTip = f"{full_name(number, notation)}: {status_text(status)}"
+            button.accessibleName = button.toolTip
+            button.enabled = number in clickable
+            button.styleSheet = (
+                f"QPushButton {{ {style}; border-radius: 4px; padding: 2px 0; font-size: 11px; min-width: 22px }}"
+                "QPushButton:checked { border: 3px solid palette(highlight); font-weight: bold }"
+            )
+        self.select(self.selected if self.selected in clickable else None)
+
+    def select(self, number: int | None) -> None:
+        """Mark one tooth as chosen, or none."""
+        self.selected = number
+        for tooth, button in self.buttons.items():
+            button.checked = tooth == number
+
+    def _on_click(self, number: int) -> None:
+        self.select(number)
+        self._clicked(number)

@@ -1,0 +1,132 @@
+"""A segmentation kept on its model, so that it lasts as long as the model does.
+
+The labels are arrays on the surface, and the rest is one JSON attribute. The pose is kept as the jaw-frame positions
+of a few faces, not as a matrix, so it stays right when the user moves the scan or hardens a transform.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from vtkmodules.util.numpy_support import vtk_to_numpy
+
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
+from dentalscan.mesh.polydata import add_arrays, triangles
+from dentalscan.scene.application import _
+from dentalscan.scene.models import file_space, ras_to, require_surface, world_mesh
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.storage import label_arrays
+
+FORMAT = 1
+_ATTRIBUTE = "DentalScan.segmentation"
+_ANCHORS = 24
+_BENT_BEYOND = 0.5  # mm that an anchor may be from where a rigid motion puts it
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """(F,) one-byte labels and a record that JSON can hold."""
+
+    labels: np.ndarray
+    record: dict[str, Any]
+
+
+def record_of(model: Any) -> dict[str, Any]:
+    """What is stored beside the labels; empty for a model that has not been segmented."""
+    record = json.loads(model.GetAttribute(_ATTRIBUTE) or "{}")
+    if record.get("format", FORMAT) > FORMAT:
+        message = _("{name} was segmented by a newer DentalScan; update the extension")
+        raise DentalScanError(message.format(name=model.GetName()))
+    return record
+
+
+def is_segmented(model: Any) -> bool:
+    """Whether a result was ever stored on the model."""
+    return bool(model.GetAttribute(_ATTRIBUTE))
+
+
+def pack(segmentation: Segmentation) -> Packed:
+    """All of a segmentation but its mesh."""
+    record = {
+        "format": FORMAT,
+        "jaw": segmentation.jaw,
+        "faces": len(segmentation.labels),
+        "anchors": transform_points(segmentation.pose, _anchors(segmentation.mesh)).tolist(),
+        "confidence": {str(number): float(chance) for number, chance in segmentation.confidence.items()},
+        "warnings": segmentation.warnings,
+    }
+    return Packed(segmentation.labels.astype(np.uint8), record)
+
+
+def unpack(packed: Packed, model: Any) -> Segmentation:
+    """A segmentation in world RAS, on the model as it lies now."""
+    mesh, record = world_mesh(model), packed.record
+    pose = _rigid_motion(_anchors(mesh), np.array(record["anchors"]))
+    if pose is None or len(mesh.faces) != record["faces"]:
+        message = _("{name} has been cut, scaled, bent or mirrored since it was segmented; segment it again")
+        raise DentalScanError(message.format(name=model.GetName()))
+    confidence = {int(number): chance for number, chance in record["confidence"].items()}
+    return Segmentation(mesh, packed.labels.astype(int), record["jaw"], pose, confidence, tuple(record["warnings"]))
+
+
+def packed_on(model: Any) -> Packed:
+    """What is stored on the model."""
+    require_surface(model)
+    record, array = record_of(model), model.GetPolyData().GetCellData().GetArray("FDI")
+    if not record:
+        raise DentalScanError(_("{name} has not been segmented").format(name=model.GetName()))
+    if array is None:
+        message = _("{name} lost its labels, as happens when it is saved as STL, PLY or OBJ; segment it again")
+        raise DentalScanError(message.format(name=model.GetName()))
+    return Packed(vtk_to_numpy(array)[triangles(model.GetPolyData())[1]].astype(np.uint8), record)
+
+
+def read_labels(model: Any) -> Segmentation:
+    """The model's segmentation, in world RAS."""
+    return unpack(packed_on(model), model)
+
+
+def in_file_space(segmentation: Segmentation, model: Any) -> Segmentation:
+    """From world RAS to the coordinate system of the model's file."""
+    space = file_space(model)
+    mesh = replace(segmentation.mesh.transformed(ras_to(space)), space=space)
+    return replace(segmentation, mesh=mesh, pose=segmentation.pose @ ras_to(space))
+
+
+def write_labels(model: Any, segmentation: Segmentation, notation: str, corrected: bool) -> None:
+    """Store a segmentation of `world_mesh(model)`. The model's points and cells stay as they are."""
+    polydata = model.GetPolyData()
+    point_arrays, face_arrays = label_arrays(segmentation)
+    cells = triangles(polydata)[1]
+    cell_arrays = {name: np.zeros(polydata.GetNumberOfCells(), values.dtype) for name, values in face_arrays.items()}
+    for name, values in face_arrays.items():
+        cell_arrays[name][cells] = values
+    add_arrays(polydata.GetPointData(), point_arrays)
+    add_arrays(polydata.GetCellData(), cell_arrays)
+    record = pack(segmentation).record | {"notation": notation, "corrected": corrected}
+    model.SetAttribute(_ATTRIBUTE, json.dumps(record))
+    _save_in_a_format_with_labels(model)
+    polydata.Modified()
+
+
+def _rigid_motion(source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+    """The rigid 4 x 4 matrix that takes (N, 3) points onto others, or None if there is none."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = nearest_rotation((target - target.mean(axis=0)).T @ (source - source.mean(axis=0)))
+    matrix[:3, 3] = target.mean(axis=0) - matrix[:3, :3] @ source.mean(axis=0)
+    return matrix if np.abs(transform_points(matrix, source) - target).max() < _BENT_BEYOND else None
+
+
+def _anchors(mesh: Mesh) -> np.ndarray:
+    return mesh.vertices[mesh.faces[np.linspace(0, len(mesh.faces) - 1, _ANCHORS).astype(int)]].mean(axis=1)
+
+
+def _save_in_a_format_with_labels(model: Any) -> None:
+    """Otherwise Save would offer to overwrite the user's STL, PLY or OBJ, and would drop the labels doing so."""
+    storage = model.GetStorageNode()
+    path = Path(storage.GetFileName()) if storage and storage.GetFileName() else None
+    if path and path.suffix.lower() not in (".vtk", ".vtp"):
+        storage.SetFileName(str(path.with_name(f"{path.stem}-segmented.vtk")))

@@ -1,0 +1,48 @@
+"""What the two modules' logic classes have in common."""
+
+from collections.abc import Iterable
+from functools import partial
+from os import PathLike as AnyPath
+from typing import Any
+
+import slicer
+
+from dentalscan.paths import PathLike
+from dentalscan.scene import jobs
+from dentalscan.scene.application import default_scene
+from dentalscan.scene.attachment import watch_scene
+from dentalscan.scene.models import load_model
+from dentalscan.scene.task import Result, Steps, Task
+from dentalscan.scene.worker import shared_worker
+from dentalscan.study import Study
+
+
+class Logic:
+    """Works on one scene: by default Slicer's own, or a new one where there is no application.
+
+    Each slow method `x` blocks and has a twin, `x_steps`, which `start` runs in the background.
+    """
+
+    def __init__(self, scene: Any = None) -> None:
+        self.scene = default_scene() if scene is None else scene
+        self.worker = shared_worker()
+        watch_scene(self.scene)
+        # What markups need in order to be saved and measured, and a scene lacks unless the application made it.
+        if not self.scene.IsNodeClassRegistered("vtkMRMLMarkupsJsonStorageNode"):
+            self.scene.RegisterNodeClass(slicer.vtkMRMLMarkupsJsonStorageNode())
+        if not self.scene.GetFirstNodeByClass("vtkMRMLSelectionNode"):
+            self.scene.AddNode(slicer.vtkMRMLSelectionNode())
+
+    def load_scan(self, path: PathLike, units: str | None = None) -> Any:
+        """Add a scan file to the scene as a model node. `units` is the file's unit, if that is not millimetres."""
+        return load_model(self.scene, path, units)
+
+    def start(self, steps: Steps[Result]) -> Task[Result]:
+        """Begin slow work and return at once."""
+        return Task(steps, self.worker)
+
+
+def study_steps(job: Any, inputs: PathLike | Iterable[PathLike], out: PathLike, workers: int | None) -> Steps[Study]:
+    """Run a batch in the worker. Nothing is added to the scene."""
+    paths = [inputs] if isinstance(inputs, str | AnyPath) else list(inputs)
+    return (yield partial(jobs.study, job, paths, out, workers=workers))

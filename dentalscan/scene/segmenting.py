@@ -1,0 +1,110 @@
+"""Segmenting a model and changing the result, with undo. Both modules go through here."""
+
+import contextlib
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from dentalscan.errors import DentalScanError
+from dentalscan.scene import jobs
+from dentalscan.scene.application import _
+from dentalscan.scene.attachment import keep_attached
+from dentalscan.scene.labels import Packed, pack, packed_on, read_labels, record_of, unpack, write_labels
+from dentalscan.scene.models import world_mesh
+from dentalscan.scene.nodes import memory
+from dentalscan.scene.task import Steps
+from dentalscan.scene.teeth import TeethNodes, show_teeth
+from dentalscan.segmentation.notation import label
+from dentalscan.segmentation.result import Segmentation
+
+# Invoked on a model when its labels and the nodes that show them have changed.
+TEETH_CHANGED = 61_000
+_UNDO_STEPS = 50
+
+
+@dataclass
+class History:
+    """Earlier and later results for one model. They are not saved with the scene."""
+
+    past: deque[Packed] = field(default_factory=lambda: deque(maxlen=_UNDO_STEPS))
+    future: deque[Packed] = field(default_factory=deque)
+
+
+def history(model: Any) -> History:
+    """The model's undo and redo lists, whichever panel or script made the changes."""
+    return memory(model).setdefault("history", History())
+
+
+def has_corrections(model: Any) -> bool:
+    """Whether the user has changed the model's result."""
+    return record_of(model).get("corrected", False)
+
+
+def notation_of(model: Any) -> str:
+    """The numbering in which the model's teeth are shown."""
+    return record_of(model).get("notation", "FDI")
+
+
+def segmentation_steps(
+    model: Any, numbering: str | None = None, discard_corrections: bool = False, **options: Any
+) -> Steps[TeethNodes]:
+    """Segment a model in the worker. `options` are those of `dentalscan.segment`."""
+    mesh = world_mesh(model)
+    numbering = _known(numbering or notation_of(model))
+    _protect_corrections(model, discard_corrections)
+    segmentation = yield partial(jobs.segment, model.GetName(), mesh, **options)
+    _protect_corrections(model, discard_corrections)
+    segmentation = unpack(pack(segmentation), model)  # The user may have moved the scan meanwhile.
+    return change(model, segmentation, corrected=options.get("pin") is not None, notation=numbering)
+
+
+def change(model: Any, segmentation: Segmentation, corrected: bool, notation: str | None = None) -> TeethNodes:
+    """Replace the model's result, so that `undo` brings back the one it had."""
+    with contextlib.suppress(DentalScanError):  # There is nothing to go back to.
+        history(model).past.append(packed_on(model))
+    history(model).future.clear()
+    return _store(model, segmentation, corrected, notation)
+
+
+def undo(model: Any) -> TeethNodes:
+    """Go back by one correction or run."""
+    return _travel(model, history(model).past, history(model).future, _("There is nothing to undo"))
+
+
+def redo(model: Any) -> TeethNodes:
+    """Take back an `undo`."""
+    return _travel(model, history(model).future, history(model).past, _("There is nothing to redo"))
+
+
+def set_notation(model: Any, notation: str) -> TeethNodes:
+    """Show the same teeth in FDI, Universal or Palmer numbers."""
+    return _store(model, read_labels(model), has_corrections(model), _known(notation))
+
+
+def _known(notation: str) -> str:
+    label(11, notation)
+    return "FDI" if notation.upper() == "FDI" else notation.capitalize()
+
+
+def _protect_corrections(model: Any, discard: bool) -> None:
+    if has_corrections(model) and not discard:
+        message = _("{name} has corrections that a new run would replace; allow that with discard_corrections=True")
+        raise DentalScanError(message.format(name=model.GetName()))
+
+
+def _travel(model: Any, source: deque[Packed], destination: deque[Packed], nothing: str) -> TeethNodes:
+    if not source:
+        raise DentalScanError(nothing)
+    segmentation = unpack(source[-1], model)
+    destination.append(packed_on(model))
+    return _store(model, segmentation, source.pop().record["corrected"], None)
+
+
+def _store(model: Any, segmentation: Segmentation, corrected: bool, notation: str | None) -> TeethNodes:
+    notation = notation or notation_of(model)
+    write_labels(model, segmentation, notation, corrected)
+    nodes = show_teeth(model, segmentation, notation)
+    keep_attached(model)
+    model.InvokeEvent(TEETH_CHANGED)
+    return nodes

@@ -1,0 +1,36 @@
+"""What either module registers once Slicer has started."""
+
+from typing import Any
+
+import slicer
+
+from dentalscan.resources import RESOURCES, SAMPLE_ANTAGONIST, SAMPLE_SCAN
+from dentalscan.scene.attachment import watch_scene
+from dentalscan.scene.models import load_model
+from dentalscan.scene.terminology import TERMINOLOGY
+
+
+def register() -> None:
+    """Add the Sample Data entry and the tooth terminology. A second call changes nothing."""
+    import SampleData
+
+    SampleData.SampleDataLogic.registerCustomSampleDataSource(
+        category="DentalScan",
+        sampleName="DentalScanSample",
+        uris=[SAMPLE_SCAN.as_uri(), SAMPLE_ANTAGONIST.as_uri()],
+        fileNames=[SAMPLE_SCAN.name, SAMPLE_ANTAGONIST.name],
+        nodeNames=[SAMPLE_SCAN.stem, SAMPLE_ANTAGONIST.stem],
+        loadFileTypes="ModelFile",
+        thumbnailFileName=str(RESOURCES / "icons" / "sample.png"),
+        customDownloader=load_sample,
+    )
+    slicer.modules.terminologies.logic().LoadTerminologyFromFile(str(TERMINOLOGY))
+    watch_scene(slicer.mrmlScene)
+
+
+def load_sample(_source: object = None) -> tuple[Any, Any]:
+    """Load the sample scan and, hidden so that the teeth show, its antagonist. Nothing is downloaded."""
+    scan, antagonist = (load_model(slicer.mrmlScene, path) for path in (SAMPLE_SCAN, SAMPLE_ANTAGONIST))
+    antagonist.SetDisplayVisibility(False)
+    slicer.util.resetThreeDViews()
+    return scan, antagonist
