@@ -16,7 +16,7 @@ from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA
 
 _MACHINED_WITHIN = 0.07  # mm
-_MACHINED_SHARE = 0.6
+_MOST_RESIDUAL = 0.05  # mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def fit_hardware(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
     samples = turned.samples[frame.cylindrical(turned.samples.points)[0] < radius + 0.6]
     for scale in (0.3, 0.15, 0.1, 0.07, 0.07, 0.07):
         polar = Polar.of(samples, frame)
-        top, wall = _top_and_wall(polar, radius)
+        top, wall = _top_and_wall(polar, radius, scale)
         if top.sum() < 30 or wall.sum() < 30:
             return None
         lid, side = trace(polar, top, scale, wall=False), trace(polar, wall, scale, wall=True)
@@ -67,12 +67,15 @@ def fit_hardware(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
     body = Hardware(frame.raised(height), *_carried_down(side.places - height, side.values), float(residual))
     gum = _gum_around(Polar.of(turned.samples[~on_teeth], frame), body.diameter / 2)
     exposed = (polar.r < body.diameter / 2 + 0.15) & (polar.r > 0.4 * radius)
-    exposed &= polar.z > np.minimum(gum[polar.sector], height - 0.5)
+    exposed &= (polar.z > np.minimum(gum[polar.sector], height - 0.25)) & (polar.z < height + 0.5)
     on_outline = np.zeros(len(samples), bool)
     on_outline[np.concatenate([np.flatnonzero(top), np.flatnonzero(wall)])] = np.abs(misses) < _MACHINED_WITHIN
     proud = (gum < height - 0.2).mean() >= 0.4 and polar.coverage(wall & on_outline) >= 0.4
-    has_lid = polar.coverage(top & on_outline & (polar.r > 0.5 * radius)) >= 0.75 and residual < _MACHINED_WITHIN
-    return body if proud and has_lid and exposed.sum() > 50 and on_outline[exposed].mean() > _MACHINED_SHARE else None
+    has_lid = polar.coverage(top & on_outline & (polar.r > 0.5 * radius)) >= 0.75 and exposed.sum() > 50
+    if not (proud and has_lid and residual < _MOST_RESIDUAL):
+        return None
+    # A cusp can be three quarters round. A scan body with a broad flat is no rounder, but the rest of it is exact.
+    return body if on_outline[exposed].mean() > (0.6 if np.median(np.abs(misses)) < 0.018 else 0.8) else None
 
 
 def without_hardware(segmentation: Segmentation, body: Hardware, tooth: int) -> Segmentation:
@@ -108,16 +111,17 @@ def _carried_down(heights: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, n
     return np.append(heights[0] - 3, heights), np.append(radii[0] - 3 * taper, radii)
 
 
-def _top_and_wall(polar: Polar, radius: float) -> tuple[np.ndarray, np.ndarray]:
-    """The samples that may be on the body's top, and on its side."""
-    level = np.abs(polar.upward) >= 0.75
-    ring = (polar.r / STEP).astype(int)
-    inner = level & (polar.r < radius - 0.2)
-    ceiling = highest(ring[inner], polar.z[inner], int(ring.max(initial=0)) + 1)
-    roof = np.nanmax(ceiling, initial=-np.inf)
-    top = level & (polar.r < radius + 0.1) & (polar.z > np.where(np.isnan(ceiling), roof - 1, ceiling)[ring] - 0.8)
-    top &= polar.z > roof - 2.5
-    return top, polar.on_wall & (polar.r > max(radius - 1.2, 1.2)) & (polar.z > roof - 12)
+def _top_and_wall(polar: Polar, radius: float, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """The samples that may be on the body's top, and on its side. A neighbour may overhang the top on one side."""
+    level = (np.abs(polar.upward) >= 0.75) & (polar.r < radius + 0.1)
+    ring = (polar.r / (2 * STEP)).astype(int)
+    rings = int(ring.max(initial=0)) + 1
+    tops = highest((ring * SECTORS + polar.sector)[level], polar.z[level], rings * SECTORS).reshape(rings, SECTORS)
+    seen = np.isfinite(tops).sum(1)
+    ceiling = np.sort(tops, axis=1)[np.arange(rings), seen // 2]
+    roof = ceiling[(seen >= 3) & (np.arange(1, rings + 1) * 2 * STEP < radius)].max(initial=-np.inf)
+    top = level & (np.abs(polar.z - ceiling[ring]) < 0.2 + 2 * scale) & (polar.z > roof - 2.5)
+    return top, polar.on_wall & (polar.r > max(radius - 1.2, 1.2)) & (polar.z > roof - 12) & (polar.z < roof + 0.3)
 
 
 def _gum_around(polar: Polar, radius: float) -> np.ndarray:

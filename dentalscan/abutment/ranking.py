@@ -41,4 +41,5 @@ def nearest_part(parts: tuple[Part, ...], sizes: Sizes) -> Part:
 
 def _distance(part: Part, targets: Sizes, weights: tuple[float, ...] = _WEIGHTS) -> float:
     sizes = zip((part.transgingival, part.diameter, part.height), targets, weights, strict=True)
-    return sum(weight * abs(size - target) for size, target, weight in sizes if target is not None)
+    # Halfway between two sizes, the smaller is the safer.
+    return sum(weight * abs(size - target + 0.05) for size, target, weight in sizes if target is not None)

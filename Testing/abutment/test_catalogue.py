@@ -1,0 +1,61 @@
+import pytest
+
+from dentalscan.abutment.catalogue import load_catalogue
+from dentalscan.abutment.rules import Rules, load_rules
+from dentalscan.errors import DentalScanError
+from Testing.abutment.sites import ENTERED, design
+
+HEADER = "system,series,transgingival,diameter,height"
+
+
+def saved(folder, text, name="stock.csv"):
+    (folder / name).write_text(text, encoding="utf-8")
+    return folder / name
+
+
+def test_every_shipped_part_has_a_source_no_order_code_and_says_that_it_is_unverified():
+    catalogue = load_catalogue()
+    assert catalogue.series == {"OSSTEM": ("M", "R"), "STRAUMANN": ("NC", "RC"), "GENERIC": ("N", "R", "W")}
+    assert all(part.source and not part.order_code and "unverified" in part.label for part in catalogue.parts)
+
+
+def test_a_series_holds_only_its_own_connection_under_either_name():
+    assert {(part.system, part.series) for part in load_catalogue().select(" osstem", "Mini")} == {("OSSTEM", "M")}
+
+
+def test_a_clinics_catalogue_replaces_the_shipped_one(tmp_path):
+    path = saved(
+        tmp_path, "Our stock\n\nSystem;Series;G/H;Diameter (mm);Post;Code;Verified\nAcme;x;2,5;5,2;6;007;Yes\n"
+    )
+    (best,) = design(system="ACME", series="X", catalogue=path, **ENTERED).parts
+    assert best.part.label == "ACME X 007: G/H 2.5, Ø 5.2, post 6 mm"
+    with pytest.raises(DentalScanError, match=r"stock\.csv has no parts for OSSTEM R"):
+        design(catalogue=path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"{HEADER}\n", "lists no parts"),
+        (f"{HEADER}\nA,B,2,45,5\n", "line 2: diameter is 45"),
+        (f"{HEADER}\nA,B,2,4.5,\n", "line 2: height is empty"),
+        (f"{HEADER},format\nA,B,2,4.5,5,2\n", "update DentalScan"),
+    ],
+)
+def test_a_faulty_catalogue_is_refused_by_line(tmp_path, text, cause):
+    with pytest.raises(DentalScanError, match=cause):
+        load_catalogue(saved(tmp_path, text))
+
+
+def test_a_rules_file_replaces_only_the_rules_it_names(tmp_path):
+    rules = load_rules(saved(tmp_path, "margin_depth = 1\n[crown_thickness]\nCast_Gold = 0.8\n", "rules.toml"))
+    assert rules == Rules(margin_depth=1, crown_thickness={**Rules().crown_thickness, "cast-gold": 0.8})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("margin = 1", "no rule named 'margin'"), ("post_least = -4", "post_least"), ("post_least = 3,5", "line 1")],
+)
+def test_a_faulty_rules_file_is_refused(tmp_path, text, cause):
+    with pytest.raises(DentalScanError, match=cause):
+        load_rules(saved(tmp_path, text, "rules.toml"))

@@ -1,0 +1,147 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dentalscan.abutment.design import design_at
+from dentalscan.abutment.pose import entered_pose
+from dentalscan.abutment.rules import Rules
+from dentalscan.abutment.ssa3d.prediction import Estimate
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.topology import border_sides
+from Testing.abutment import sites
+from Testing.abutment.sites import ENTERED, PREDICTION, antagonist, design, jaw, motion
+from Testing.data import ROOT
+
+
+def status(ranked, name):
+    return next(check.status for check in ranked.checks if check.name == name)
+
+
+def test_measured_sizes_lead_and_the_best_part_is_a_row_of_the_catalogue():
+    found = design(jaw(sites.open_gum()), antagonist=antagonist(10), prediction=PREDICTION)
+    tissue = found.measurements.tissue_height
+    assert {found.transgingival.source, found.diameter.source, found.height.source} == {"measured"}
+    assert found.transgingival.mm == pytest.approx(tissue - 0.75)
+    assert found.diameter.mm == pytest.approx(5.5, abs=0.05)
+    assert found.height.mm == pytest.approx(10 - found.transgingival.mm - 2, abs=0.02)
+    best = found.parts[0].part
+    assert (best.system, best.series, best.transgingival, best.diameter, best.height) == ("OSSTEM", "R", 2, 5, 5.5)
+
+
+def test_no_listed_part_fails_a_check_or_takes_the_crowns_room():
+    found = design(antagonist=antagonist(9.4), **ENTERED)
+    assert found.parts
+    assert all(ranked.part.transgingival + ranked.part.height + 2 <= 9.4 for ranked in found.parts)
+    assert not any(ranked.with_status("fail") for ranked in found.parts)
+    assert all(ranked.with_status("fail") for ranked in found.rejected)
+
+
+def test_a_thinner_crown_material_admits_a_taller_post():
+    tallest = [
+        max(ranked.part.height for ranked in design(antagonist=antagonist(9), **ENTERED, **options).parts)
+        for options in ({}, {"crown_material": "Zirconia"})
+    ]
+    assert tallest == [4, 5.5]
+
+
+@pytest.mark.parametrize(
+    ("scan", "options", "reason"),
+    [
+        (jaw(), {"antagonist": antagonist(6)}, "post"),
+        (jaw(sites.gum(crest=9)), {}, "below the lowest gum"),
+        (jaw(teeth={35: 6.7, 37: -6.7}), {}, "nearest tooth"),
+    ],
+)
+def test_no_stock_part_fits_is_an_answer_with_its_reason(scan, options, reason):
+    found = design(scan, **ENTERED, **options)
+    assert (found.parts, found.summary) == ((), "No stock part fits")
+    assert reason in found.warnings[0]
+
+
+def test_without_an_antagonist_clearance_is_not_checked_and_the_height_is_predicted():
+    found = design(prediction=PREDICTION, **ENTERED)
+    assert {status(ranked, "occlusal clearance") for ranked in found.parts} == {"not checked"}
+    assert (found.height.source, found.height.interval) == ("predicted", (4, 7))
+    assert design(**ENTERED).height is None
+
+
+def test_without_a_pose_the_estimate_is_shown_and_no_part_is_recommended():
+    found = design(prediction=PREDICTION)
+    assert (found.parts, found.nearest_size, found.transgingival.source) == ((), (2, 5, 5.5), "predicted")
+    assert any("simulated" in warning for warning in found.warnings)
+
+
+def test_a_disagreement_with_the_prediction_is_shown():
+    def disagreements(prediction):
+        return [warning for warning in design(prediction=prediction, **ENTERED).warnings if "disagree" in warning]
+
+    assert disagreements(PREDICTION) == []
+    assert "transgingival" in disagreements(replace(PREDICTION, transgingival=Estimate(5, (4.5, 5.5))))[0]
+
+
+def test_a_tilted_implant_gets_an_angled_part_that_leans_back_upright():
+    found = design(platform=(-1.5, 0, 0), axis=motion((0, 0, 27))[:3, 2])
+    assert {ranked.part.angle for ranked in found.parts} == {17}
+    *_, base, top = found.part_mesh(found.parts[0].part).vertices
+    post = top - base - found.parts[0].part.transgingival * found.pose.axis
+    assert np.degrees(np.arctan2(post[0], post[2])) == pytest.approx(10, abs=0.01)
+
+
+def test_screw_retention_leaves_out_parts_for_cement_only():
+    found = design(system="straumann", series="rc", retention="Screw", **ENTERED)
+    assert {ranked.part.name for ranked in found.parts} == {"BL Variobase"}
+
+
+def test_a_changed_rule_changes_the_answer():
+    cuffs = [design(rules=Rules(margin_depth=depth), **ENTERED).parts[0].part.transgingival for depth in (0.2, 1.4)]
+    assert cuffs == [3, 2]
+
+
+def test_the_preview_is_closed_true_to_size_and_wound_outwards():
+    found = design(**ENTERED)
+    part = found.parts[0].part
+    mesh = found.part_mesh(part)
+    assert np.ptp(mesh.vertices, axis=0) == pytest.approx(
+        [part.diameter, part.diameter, part.transgingival + part.height], abs=0.02
+    )
+    assert len(border_sides(mesh.faces)) == 0
+    assert np.vdot(mesh.centroids, mesh.area_vectors) > 0
+
+
+def test_a_drag_measures_again_and_keeps_the_prediction():
+    before = design(antagonist=antagonist(), prediction=PREDICTION, **ENTERED)
+    after = design_at(before.case, entered_pose((0, 0, -1), (0, 0, 5)))
+    assert after.measurements.tissue_height == pytest.approx(before.measurements.tissue_height + 1)
+    assert after.parts[0].part.transgingival == before.parts[0].part.transgingival + 1
+    assert after.nearest_size == before.nearest_size
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"platform": (0, 9, 0), "axis": (0, 0, 1)}, "outside the gap"),
+        ({"platform": (12, 0, 0), "axis": (0, 0, 1)}, "outside the gap"),
+        ({"platform": (0, 0, 7), "axis": (0, 0, 1)}, "above the gum"),
+        ({"platform": (0, 0, -10), "axis": (0, 0, 1)}, "below the gum"),
+        ({"platform": (0, 0, 0), "axis": (0, 0, -1)}, "180 degrees"),
+        ({"platform": (0, 0, 0), "axis": (0, 0, 0)}, "no length"),
+        ({"platform": (0, np.nan, 0), "axis": (0, 0, 1)}, "finite"),
+        ({"platform": (1, 1, 0), "axis": (1, 1, 10)}, "looks like a point"),
+        ({"platform": (0, 0, 0)}, "both or neither"),
+        ({**ENTERED, "healing_abutment": (5, 4)}, "only one"),
+        ({"series": "XL"}, "no parts for OSSTEM XL; it has OSSTEM M, R"),
+        ({"crown_material": "wood"}, "zirconia"),
+        ({"retention": "glue"}, "cement or screw"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(options, cause):
+    with pytest.raises(DentalScanError, match=cause):
+        design(**options)
+
+
+def test_designing_on_a_segmentation_does_not_import_torch():
+    script = "import sys; from Testing.abutment.sites import *; design(**ENTERED); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

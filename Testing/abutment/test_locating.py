@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dentalscan.abutment.frame import degrees_between
+from dentalscan.abutment.hardware import unlabel_hardware
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import Mesh
+from Testing.abutment import sites
+from Testing.abutment.sites import design, jaw, motion
+from Testing.data import DATA, needs_data
+from Training.segmentation.datasets import load_jaw
+
+TILT = motion((70, 8, -12), (0.3, -0.2, 0))
+
+
+def assert_pose(found, matrix, mm=0.05, degrees=0.5):
+    assert np.linalg.norm(found.pose.platform - matrix[:3, 3]) < mm
+    assert degrees_between(found.pose.axis, matrix[:3, 2]) < degrees
+
+
+@pytest.mark.parametrize("label", [0, 36, 35], ids=["as gum", "as the missing tooth", "as its neighbour"])
+def test_a_scan_body_gives_the_pose_however_it_is_labelled(label):
+    body = sites.noisy(sites.scan_body().transformed(TILT), 0.02)
+    found = design(jaw(hardware=body, hardware_label=label), scan_body=sites.scan_body())
+    assert_pose(found, TILT)
+    assert found.pose.residual == pytest.approx(0.018, abs=0.008)
+    assert found.measurements.mesiodistal_gap == pytest.approx(sites.GAP, abs=0.01)
+
+
+def test_a_scan_body_need_not_be_round():
+    library = sites.box((-2, -1.6, 0), (2, 1.6, 10))
+    assert_pose(design(jaw(hardware=library.transformed(TILT), hardware_label=36), scan_body=library), TILT)
+
+
+def test_a_scan_body_may_pass_through_the_antagonist():
+    body = sites.scan_body(length=16)
+    assert design(jaw(hardware=body), scan_body=body, antagonist=sites.antagonist(11)).parts
+
+
+@pytest.mark.parametrize("scanned", [sites.scan_body(radius=2.45), sites.noisy(sites.scan_body(), 0.2)])
+def test_a_scan_body_that_fits_badly_is_refused(scanned):
+    with pytest.raises(DentalScanError, match=r"worse than 0\.1 mm"):
+        design(jaw(hardware=scanned), scan_body=sites.scan_body())
+
+
+def test_a_scan_body_that_is_not_in_the_scan_is_refused():
+    with pytest.raises(DentalScanError, match="scan body"):
+        design(scan_body=sites.scan_body())
+
+
+@pytest.mark.parametrize("matrix", [motion((0, 180, 0)), motion((0, 90, 0)), motion(shift=(9, 0, 0))])
+def test_a_library_file_in_other_axes_is_refused(matrix):
+    with pytest.raises(DentalScanError, match="origin at the platform"):
+        design(scan_body=sites.scan_body().transformed(matrix))
+
+
+@pytest.mark.parametrize(("dome", "label"), [(0, 0), (0.6, 0), (0.3, 36), (0, 37)])
+def test_a_healing_abutment_gives_the_pose(dome, label):
+    cap = sites.noisy(sites.healing_abutment(5, 6.5, dome).transformed(TILT), 0.015)
+    assert_pose(design(jaw(hardware=cap, hardware_label=label), healing_abutment=(5, 6.5)), TILT, 0.1, 1)
+
+
+def test_a_healing_abutment_that_the_gum_half_hides_is_still_found():
+    assert_pose(design(jaw(hardware=sites.healing_abutment(5, 4.4)), healing_abutment=(5, 4.4)), np.eye(4), 0.1, 1)
+
+
+def test_hardware_numbered_as_a_tooth_is_found_without_naming_the_tooth():
+    scan = jaw(hardware=sites.healing_abutment(), hardware_label=36)
+    assert design(scan, tooth=None, healing_abutment=(5, 6)).case.site.tooth == 36
+
+
+@pytest.mark.parametrize(("size", "cause"), [((6, 5), r"5\.0 mm wide, not 6"), ((50, 6), "outside the limits")])
+def test_a_healing_abutment_of_another_size_is_refused(size, cause):
+    with pytest.raises(DentalScanError, match=cause):
+        design(jaw(hardware=sites.healing_abutment(), hardware_label=36), healing_abutment=size)
+
+
+def test_hardware_of_unstated_size_gives_no_pose_and_a_hint():
+    found = design(jaw(sites.open_gum(), sites.scan_body(radius=1.6)))
+    assert found.pose is None
+    assert any("3.2 mm wide stands at the site" in warning for warning in found.warnings)
+
+
+def test_an_open_profile_gives_the_platform_and_not_the_bottom_of_its_connection():
+    found = design(jaw(sites.open_gum()))
+    assert found.pose.method == "emergence profile"
+    assert_pose(found, np.eye(4))
+
+
+@pytest.mark.parametrize("depth", [0.5, 1, 2])
+def test_an_open_profile_that_the_scanner_closed_with_a_bowl_gives_no_pose(depth):
+    bowl = [(r, 2 - depth + depth * (r / 2.6) ** 2) for r in np.linspace(0, 2.6, 14)]
+    assert design(jaw(sites.gum(funnel=bowl))).pose is None
+
+
+@pytest.mark.parametrize("options", [{}, {"healing_abutment": (5, 6)}, {"scan_body": sites.scan_body()}])
+def test_a_shuffled_soup_of_triangles_wound_either_way_in_any_pose_gives_the_same_design(options):
+    hardware = options.get("scan_body", sites.healing_abutment())
+    scan = jaw(hardware=hardware) if options else jaw(sites.open_gum())
+    rng, matrix = np.random.default_rng(0), motion((40, 170, -65), (80, -30, 55))
+    order = rng.permutation(len(scan.labels))
+    faces = np.where(rng.random((len(order), 1)) < 0.5, scan.mesh.faces, scan.mesh.faces[:, ::-1])[order]
+    soup = Mesh(scan.mesh.vertices[faces].reshape(-1, 3), np.arange(faces.size).reshape(-1, 3))
+    plain = design(scan, **options)
+    found = design(sites.moved(replace(scan, mesh=soup, labels=scan.labels[order]), matrix), **options)
+    assert_pose(found, matrix)
+    assert found.measurements.tissue_heights == pytest.approx(plain.measurements.tissue_heights, abs=0.03)
+    assert found.parts[0].part == plain.parts[0].part
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["042_L", "053_L", "066_L"])
+def test_the_roundest_real_teeth_are_not_taken_for_hardware(name):
+    scan = load_jaw(DATA / "3d-iosseg" / "train" / f"{name}.ply")
+    assert unlabel_hardware(scan) is scan
+    with pytest.raises(DentalScanError, match="still holds a tooth"):
+        design(scan, healing_abutment=(4.5, 4))

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dentalscan.errors import DentalScanError
+from Testing.abutment import sites
+from Testing.abutment.sites import ENTERED, antagonist, design, gum_height, jaw, motion
+
+
+def rim_heights(found, radius):
+    mesial, buccal, _ = found.measurements.frame.axes
+    sides = {"buccal": buccal, "lingual": -buccal, "mesial": mesial, "distal": -mesial}
+    return {side: gum_height(*radius * direction[:2]) for side, direction in sides.items()}
+
+
+@pytest.mark.parametrize(
+    ("scan", "radius"),
+    [
+        (jaw(), 2.0),
+        (jaw(sites.open_gum()), 3.0),
+        (jaw(hardware=sites.healing_abutment()), 2.5),
+        (jaw(sites.open_gum(), sites.scan_body()), 3.0),
+    ],
+    ids=["closed gum", "open profile", "healing abutment", "scan body in a funnel"],
+)
+def test_tissue_height_is_the_rim_on_each_side(scan, radius):
+    found = design(scan, **ENTERED)
+    assert found.measurements.tissue_heights == pytest.approx(rim_heights(found, radius), abs=0.05)
+    assert found.measurements.tissue_height == found.measurements.tissue_heights["buccal"]
+
+
+def test_the_top_of_unrecognised_hardware_is_not_taken_for_gum():
+    found = design(jaw(hardware=sites.box((-2.3, -2.3, 0), (2.3, 2.3, 9))), **ENTERED)
+    assert found.measurements.tissue_heights == pytest.approx(rim_heights(found, 2.3), abs=0.1)
+
+
+def test_the_ridge_is_measured_two_millimetres_below_the_rim():
+    measured = design(**ENTERED).measurements
+    for x, y, z in measured.lines["ridge_width"]:
+        assert z == pytest.approx(measured.tissue_height - 2)
+        assert z == pytest.approx(gum_height(x, y), abs=0.01)
+
+
+def test_restorative_space_is_the_least_over_the_posts_footprint():
+    assert design(antagonist=antagonist(12, slope=0.4), **ENTERED).measurements.restorative_space == pytest.approx(
+        12 - 0.4 * 2, abs=0.01
+    )
+
+
+def test_each_line_is_as_long_as_its_measurement():
+    measured = design(antagonist=antagonist(), **ENTERED).measurements
+    lengths = {name: np.linalg.norm(line[1] - line[0]) for name, line in measured.lines.items()}
+    expected = {name: getattr(measured, name) for name in ("restorative_space", "ridge_width", "mesiodistal_gap")}
+    assert lengths == pytest.approx(expected | {f"tissue_height_{s}": h for s, h in measured.tissue_heights.items()})
+
+
+def test_angulation_is_from_the_occlusal_direction():
+    assert design(platform=(0, 0, 0), axis=motion((0, 12, 0))[:3, 2]).measurements.angulation == pytest.approx(12)
+
+
+def test_without_a_pose_only_the_gap_and_the_ridge_are_measured():
+    measured = design(antagonist=antagonist()).measurements
+    assert (measured.tissue_height, measured.restorative_space, measured.angulation) == (None, None, None)
+    assert set(measured.lines) == {"mesiodistal_gap", "ridge_width"}
+
+
+def test_an_antagonist_beside_the_axis_gives_no_space():
+    found = design(antagonist=antagonist().transformed(motion(shift=(0, 9, 0))), **ENTERED)
+    assert found.measurements.restorative_space is None
+    assert any("does not span" in warning for warning in found.warnings)
+
+
+@pytest.mark.parametrize(
+    ("opposing", "cause"),
+    [
+        (antagonist(8.4, half_width=20), "more than 2 mm into"),
+        (antagonist(16.5, half_width=20), "more than 5 mm from"),
+        (antagonist(-9, half_width=20), "more than 2 mm into"),
+        (antagonist(300), "more than 5 mm from"),
+        (jaw().mesh, "not in bite"),
+    ],
+)
+def test_jaws_that_are_not_in_bite_are_refused(opposing, cause):
+    with pytest.raises(DentalScanError, match=cause):
+        design(antagonist=opposing, **ENTERED)
+
+
+@pytest.mark.parametrize("height", [9.3, 15.7])
+def test_a_bite_within_the_limits_is_accepted(height):
+    found = design(antagonist=antagonist(height, half_width=20), **ENTERED)
+    assert found.measurements.restorative_space == pytest.approx(height)
+
+
+def test_an_antagonist_saved_in_the_other_space_is_turned_to_the_scans():
+    scan, sloped = jaw(), antagonist(slope=0.4).transformed(motion(shift=(1, 0, 0)))
+    scan = replace(scan, mesh=replace(scan.mesh, space="LPS"))
+    found = design(scan, antagonist=replace(sloped.transformed(motion((180, 0, 0))), space="RAS"), **ENTERED)
+    assert found.measurements.restorative_space == pytest.approx(12 - 0.4 * 3, abs=0.01)
+
+
+def test_a_tissue_scan_shows_the_rim_that_the_scan_body_hides():
+    scan, tissue = jaw(hardware=sites.scan_body()), jaw(sites.open_gum()).mesh
+    found = design(scan, scan_body=sites.scan_body(), tissue_scan=tissue)
+    assert found.measurements.emergence_width == pytest.approx(6, abs=0.05)
+    with pytest.raises(DentalScanError, match="does not lie on the scan"):
+        design(scan, scan_body=sites.scan_body(), tissue_scan=tissue.transformed(motion(shift=(0.8, 0.8, 0.8))))
