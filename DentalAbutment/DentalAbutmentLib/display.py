@@ -20,9 +20,9 @@ from dentalscan.scene.views import show_section
 
 # Invoked on the scene when a design's nodes have changed.
 DESIGN_CHANGED = 61_001
-_HANDLE_LENGTH = 10.0  # mm from the platform to the point that sets the axis
+_HANDLE_LENGTH = 14.0  # mm from the platform to the point that sets the axis
 _SECTION_VIEWS = {"Red": "buccolingual", "Yellow": "mesiodistal"}
-_LINE_COLOURS = {"tissue": (0.1, 0.9, 0.4), "restorative": (0.3, 0.7, 1.0), "mesiodistal": (1, 0.85, 0.1)}
+_GREEN, _BLUE, _YELLOW, _ORANGE = (0.1, 0.8, 0.3), (0.2, 0.6, 1.0), (1.0, 0.85, 0.1), (1.0, 0.5, 0.1)
 
 
 def handles(pose: ImplantPose | None) -> np.ndarray:
@@ -69,7 +69,7 @@ def show_problem(nodes: DesignNodes, message: str) -> None:
 
 def show_sections(nodes: DesignNodes, design: Design, height: float | None = None) -> None:
     """Turn the red view to the buccolingual section through the implant, and the yellow to the mesiodistal."""
-    frame = design.measurements.frame.raised(4.0)
+    frame = design.measurements.frame.raised(5.0)
     for view, plane in _SECTION_VIEWS.items():
         show_section(nodes.parameters.GetScene(), view, frame.planes[plane], height)
 
@@ -117,23 +117,39 @@ def _show_lines(nodes: DesignNodes, lines: dict[str, np.ndarray]) -> None:
     for name, node in nodes.lines.items():
         if name not in lines:
             remove(node)
+    looks = {
+        "tissue_height_buccal": (_("B"), _GREEN),
+        "tissue_height_lingual": (_("L"), _GREEN),
+        "tissue_height_mesial": (_("M"), _GREEN),
+        "tissue_height_distal": (_("D"), _GREEN),
+        "restorative_space": (_("space"), _BLUE),
+        "mesiodistal_gap": (_("gap"), _YELLOW),
+        "ridge_width": (_("ridge"), _ORANGE),
+    }
     for name, ends in lines.items():
-        title = name.replace("tissue_height_", "").replace("_", " ")
-        node = nodes.child(LINE + name, "vtkMRMLMarkupsLineNode", title, _style_line)
-        node.GetDisplayNode().SetSelectedColor(_LINE_COLOURS.get(name.split("_")[0], (1, 0.5, 0.2)))
-        set_points(node, ends)
+        caption, colour = looks.get(name, (name, _ORANGE))
+        node = nodes.child(LINE + name, "vtkMRMLMarkupsLineNode", name.replace("_", " "), _style_line)
+        node.GetDisplayNode().SetSelectedColor(colour)
+        node.GetDisplayNode().SetSliceProjection(name == "restorative_space")  # It seldom lies in either section.
+        set_points(node, ends, ["", f"{caption} {np.linalg.norm(ends[1] - ends[0]):.1f}"])
 
 
 def _style_line(node: Any) -> None:
     node.SetLocked(True)
     display = node.GetDisplayNode()
     display.SetGlyphScale(1.0)
-    display.SetTextScale(2.5)
+    display.SetLineThickness(0.5)
+    display.SetTextScale(2.8)
+    # Slicer's own labels sit at the lines' middles, which nearly coincide.
+    display.SetPropertiesLabelVisibility(False)
+    display.SetPointLabelsVisibility(True)
 
 
 def _style_implant(node: Any) -> None:
     display = node.GetDisplayNode()
     display.SetSelectedColor(1, 0.2, 0.8)
+    display.SetGlyphScale(2.2)
+    display.SetPointLabelsVisibility(True)
     display.SetPropertiesLabelVisibility(False)
     display.SetOccludedVisibility(True)  # The platform is under the gum.
     display.SetSliceProjection(True)

@@ -110,6 +110,7 @@ class DentalAbutmentLogic(Logic):
         design = yield partial(jobs.design, segmentation, scan_body=library, **request, **options, **once)
         if state() != before:
             raise DentalScanError(_("The scans were changed while the abutment was being designed; try again"))
+        request["healing_abutment"] = None if healing_abutment is None else [float(mm) for mm in healing_abutment]
         nodes = design_nodes(modelNode, design.case.site.tooth)
         following.adopt(nodes, design, request | {"entered": platform is not None}, companions, library)
         display.outline_in_sections(nodes)

@@ -69,6 +69,8 @@ class DentalAbutmentWidget(Panel):
     def apply(self) -> None:
         """Design for the chosen scan, tooth and implant."""
         ui, options = self.ui, self._options() | self._evidence()
+        if not (options["system"] and options["series"]):
+            raise DentalScanError(_("Choose the implant's system and series"))
         options |= {"antagonist": ui.antagonistSelector.currentNode(), "tissue_scan": ui.tissueSelector.currentNode()}
         self.run(lambda: self.logic.design_steps(self.scan, self.chart.selected, **options), self._on_result)
 
@@ -83,7 +85,7 @@ class DentalAbutmentWidget(Panel):
     def _options(self) -> dict[str, Any]:
         ui, options = self.ui, self.network_options()
         options |= {"segmentation_weights": options["weights"], "weights": ui.abutmentWeightsPath.currentPath or None}
-        options |= {"system": ui.systemBox.currentData or "", "series": ui.seriesBox.currentData or ""}
+        options |= {"system": ui.systemBox.currentData or None, "series": ui.seriesBox.currentData or None}
         options |= {"retention": ui.retentionBox.currentData, "crown_material": ui.materialBox.currentData}
         options |= {"catalogue": ui.cataloguePath.currentPath or None, "rules": ui.rulesPath.currentPath or None}
         return options
@@ -109,12 +111,12 @@ class DentalAbutmentWidget(Panel):
             ui.statusLabel.text = str(error)
             return
         ui.statusLabel.text = ""
-        fill(ui.systemBox, [(system, system) for system in self._series])
+        fill(ui.systemBox, _choices(_("System"), self._series))
         fill(ui.materialBox, [(material, material) for material in materials])
         self._list_series()
 
     def _list_series(self) -> None:
-        fill(self.ui.seriesBox, [(series, series) for series in self._series.get(self.ui.systemBox.currentData, ())])
+        fill(self.ui.seriesBox, _choices(_("Series"), self._series.get(self.ui.systemBox.currentData, ())))
 
     def _show_design(self) -> None:
         ui, nodes = self.ui, self._nodes
@@ -123,8 +125,8 @@ class DentalAbutmentWidget(Panel):
         ui.sectionsButton.enabled = bool(record)
         ui.exportButton.enabled = bool(record and ui.exportPath.currentPath)
         text = nodes.parameters.GetParameter if nodes else lambda _name: ""
-        implant = _("For {system} {series}:").format(system=text("system"), series=text("series"))
-        ui.summaryLabel.text = f"{implant} {text('summary')}" if record else text("problem")
+        implant = "" if text("part") else f"{text('system')} {text('series')}: "
+        ui.summaryLabel.text = implant + text("summary") if record else text("problem")
         ui.warningsLabel.text = "\n".join(f"⚠ {warning}" for warning in record["warnings"]) if record else ""
         ui.valuesLabel.text = _table(table_rows(nodes.table)) if nodes and record and nodes.table else ""
         ui.checksLabel.text = _table(nodes.read("checks")) if nodes else ""
@@ -171,6 +173,11 @@ class DentalAbutmentWidget(Panel):
         paths = self.ui.batchInputPath.currentPath, self.ui.batchOutputPath.currentPath
         # How the implant shows differs from case to case, so only the list says that.
         self.run(lambda: self.logic.design_cases_steps(*paths, **self._options()), self.report_study)
+
+
+def _choices(prompt: str, names: Iterable[str]) -> list[tuple[str, str]]:
+    """No implant is the default, since a part for another connection does not fit."""
+    return [(f"{prompt}…", ""), *((name, name) for name in names)]
 
 
 def _table(rows: Iterable[Sequence[str]]) -> str:

@@ -1,6 +1,5 @@
 """Real MRML, the real worker and the shipped weights, on the sample case."""
 
-import os
 import shutil
 import sys
 
@@ -59,20 +58,8 @@ def display():
     return xvfb()
 
 
-@pytest.fixture(scope="session")
-def python_slicer(tmp_path_factory):
-    """A folder with a PythonSlicer that, like the real one, starts Python as a process of its own."""
-    launcher = tmp_path_factory.mktemp("bin") / "PythonSlicer"
-    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
-    launcher.chmod(0o755)
-    return launcher.parent
-
-
 @pytest.fixture
-def desktop(monkeypatch, display, python_slicer):
-    monkeypatch.setenv("DISPLAY", display)
-    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
-    monkeypatch.setenv("PATH", str(python_slicer), prepend=os.pathsep)
-    desktop = Desktop(monkeypatch)
+def desktop(monkeypatch, display, tmp_path_factory):
+    desktop = Desktop(monkeypatch, display, tmp_path_factory.mktemp("bin"))
     yield desktop
     desktop.close()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -116,9 +117,7 @@ def test_designing_again_replaces_the_nodes_and_without_an_antagonist_clearance_
 
 def test_a_scan_bodys_library_travels_with_the_scene(logic, sample, tmp_path):
     site = simulate_site(sample, 46, "scan_body", np.random.default_rng(0))
-    write_mesh(
-        tmp_path / "scan.ply", type(sample.mesh)(site.segmentation.mesh.vertices, site.segmentation.mesh.faces, "RAS")
-    )
+    write_mesh(tmp_path / "scan.ply", replace(site.segmentation.mesh, space="RAS"))
     write_mesh(tmp_path / "library.stl", site.scan_body)
     scan = scenes.label_like(logic.load_scan(tmp_path / "scan.ply"), site.segmentation)
     nodes = logic.design(scan, 46, "OSSTEM", "R", scan_body=tmp_path / "library.stl")

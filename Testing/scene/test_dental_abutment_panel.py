@@ -84,9 +84,13 @@ def test_a_clinics_catalogue_replaces_the_lists_and_its_text_stays_text(desktop,
     ui.cataloguePath.currentPath = str(tmp_path / "sto")
     assert "sto" in ui.statusLabel.text
     ui.cataloguePath.currentPath = str(path)
-    assert (ui.systemBox.count, ui.systemBox.currentText, ui.seriesBox.currentText) == (1, "<B>ACME", "X")
+    assert ui.systemBox.findText("OSSTEM") < 0
+    desktop.click(ui.applyButton)
+    assert "system and series" in desktop.dialogs.pop()
+    desktop.choose(ui.systemBox, "<B>ACME")
+    desktop.choose(ui.seriesBox, "X")
     assert apply(desktop, panel).preview is None
-    assert ui.summaryLabel.text == "For <B>ACME X: No stock part fits" and "<B>" not in ui.valuesLabel.text
+    assert ui.summaryLabel.text == "<B>ACME X: No stock part fits" and "<B>" not in ui.valuesLabel.text
 
 
 def test_missing_details_of_the_hardware_are_asked_for(desktop, panel):

@@ -1,9 +1,16 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import slicer
+from scipy.spatial import cKDTree
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkCellArray
+from vtkmodules.vtkCommonTransforms import vtkThinPlateSplineTransform
+from vtkmodules.vtkFiltersCore import vtkStripper
 from vtkmodules.vtkFiltersSources import vtkSphereSource
 
 from dentalscan.errors import DentalScanError
@@ -11,6 +18,7 @@ from dentalscan.mesh.mesh import transform_points
 from dentalscan.mesh.reading import read_mesh, read_mesh_file
 from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_SCAN
+from dentalscan.scene.models import world_mesh
 from dentalscan.scene.nodes import remove, table_rows
 from dentalscan.scene.teeth import teeth_nodes
 from dentalscan.scene.terminology import TERMINOLOGY, terminology_entry
@@ -29,6 +37,7 @@ def test_a_scan_is_loaded_segmented_corrected_saved_and_reopened_unchanged(logic
     assert result.jaw == "lower" and 36 in result.missing and len(result.teeth) >= 13
     assert stages == sorted(stages) and stages[-1] > 0
     assert np.array_equal(slicer.util.arrayFromModelPoints(model), points)
+    assert nodes.colours.GetLookupTable().IsOpaque()
     assert set(scenes.listed_under(model)) == {nodes.colours, nodes.segmentation, nodes.numbers, nodes.table}
     assert segments(nodes.segmentation)["FDI_46"][0] == "LR6 Lower right first molar"
     assert sum(count for *_, count in segments(nodes.segmentation).values()) == len(result.labels)
@@ -115,6 +124,39 @@ def test_results_stay_on_a_scan_that_is_moved_and_hardened_afterwards(logic, sca
         assert np.allclose(logic.result(scan).pose @ MOTION, sample.pose, atol=1e-3)
 
 
+def test_a_warping_parent_transform_is_honoured(logic, scan, sample):
+    corners = 60.0 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1], [0, 0, 0]])
+    warp = vtkThinPlateSplineTransform()
+    warp.SetBasisToR()
+    for use, points in (
+        (warp.SetSourceLandmarks, corners),
+        (warp.SetTargetLandmarks, transform_points(MOTION, corners)),
+    ):
+        landmarks = vtkPoints()
+        landmarks.SetData(numpy_to_vtk(points, deep=True))
+        use(landmarks)
+    parent = logic.scene.AddNewNodeByClass("vtkMRMLTransformNode")
+    parent.SetAndObserveTransformToParent(warp)
+    scan.SetAndObserveTransformNodeID(parent.GetID())
+    assert not parent.IsTransformToWorldLinear()
+    assert np.allclose(logic.result(scan).mesh.vertices, transform_points(MOTION, sample.mesh.vertices), atol=1e-3)
+
+
+def test_a_model_of_strips_and_a_stray_line_keeps_its_cells_and_gets_a_label_on_each(logic, sample):
+    model, stripper, line = logic.load_scan(SAMPLE_SCAN), vtkStripper(), vtkCellArray()
+    stripper.SetInputData(model.GetPolyData())
+    stripper.SetMaximumLength(4)
+    stripper.Update()
+    line.InsertNextCell(2, [0, 1])
+    stripper.GetOutput().SetLines(line)
+    model.SetAndObservePolyData(stripper.GetOutput())
+    cells, mesh = model.GetPolyData().GetNumberOfCells(), world_mesh(model)
+    labels = sample.labels[cKDTree(sample.mesh.centroids).query(mesh.centroids)[1]]
+    scenes.label_like(model, replace(sample, mesh=mesh, labels=labels))
+    assert len(slicer.util.arrayFromModelCellData(model, "FDI")) == cells < len(labels)
+    assert np.mean(logic.result(model).labels == labels) > 0.95
+
+
 def test_numbers_are_not_trusted_once_the_scan_is_mirrored(logic, scan, tmp_path):
     scenes.add_transform(logic.scene, np.diag([-1.0, 1, 1, 1]), scan)
     with pytest.raises(DentalScanError, match="mirrored since it was segmented"):
@@ -124,7 +166,7 @@ def test_numbers_are_not_trusted_once_the_scan_is_mirrored(logic, scan, tmp_path
 @pytest.mark.parametrize("space", [None, "RAS"])
 def test_exports_have_the_files_own_coordinates_and_training_reads_them(logic, sample, tmp_path, space):
     source = read_mesh(SAMPLE_SCAN)
-    write_mesh(tmp_path / "case.ply", type(source)(source.vertices, source.faces, space))
+    write_mesh(tmp_path / "case.ply", replace(source, space=space))
     model = scenes.load_as_slicer_does(logic.scene, tmp_path / "case.ply")
     assert np.allclose(
         logic.load_scan(tmp_path / "case.ply").GetPolyData().GetBounds(), model.GetPolyData().GetBounds()

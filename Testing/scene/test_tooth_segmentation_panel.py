@@ -1,12 +1,14 @@
 """The real widget code and .ui file, driven with the mouse."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from dentalscan.resources import SAMPLE_SCAN
 from dentalscan.scene.nodes import find_child
+from dentalscan.scene.worker import Worker
 from Testing.scene import scenes
 from Testing.scene.scenes import shown_numbers
 
@@ -47,7 +49,7 @@ def test_a_clinician_loads_the_sample_presses_apply_and_looks_at_a_tooth(desktop
 
 
 def test_a_doubtful_tooth_is_marked_until_its_number_is_confirmed(desktop, panel, sample):
-    scenes.label_like(panel.scan, type(sample)(sample.mesh, sample.labels, "lower", sample.pose, {45: 0.6}))
+    scenes.label_like(panel.scan, replace(sample, confidence={45: 0.6}))
     assert panel.chart.buttons[45].text == "45\n?" and "45?" in shown_numbers(panel.scan)
     assert "Please check: 45." in panel.ui.summaryLabel.text
     desktop.click(panel.chart.buttons[45])
@@ -158,7 +160,7 @@ def test_reload_and_test_passes(desktop, sample):
 
 
 def test_cancel_and_closing_the_scene_both_stop_a_run(desktop, panel):
-    panel.logic.worker = type(panel.logic.worker)()  # Spare the warm one.
+    panel.logic.worker = Worker()  # Spare the warm one.
     desktop.click(panel.ui.applyButton)
     desktop.click(panel.ui.cancelButton)
     assert panel.logic.worker.pid is None and panel.ui.statusLabel.text == "Cancelled."

@@ -14,8 +14,7 @@ def watch_scene(scene: Any) -> None:
     """Attend to every segmented model, also in scenes that are opened later."""
     observe_once(scene, scene.EndImportEvent, watch_scene)
     for model in filter(is_segmented, nodes_of(scene, "vtkMRMLModelNode")):
-        if model.GetPolyData() and model.GetPolyData().GetNumberOfPoints():
-            keep_attached(model)
+        keep_attached(model)
 
 
 def keep_attached(model: Any) -> None:

@@ -72,6 +72,8 @@ def world_mesh(model: Any) -> Mesh:
 def landmarks(model: Any, world: bool = True) -> np.ndarray:
     """(4, 3) of the model's points: a quick way to tell whether it has moved."""
     polydata = model.GetPolyData()
+    if polydata is None or not polydata.GetNumberOfPoints():
+        return np.zeros((4, 3))
     indices = np.linspace(0, polydata.GetNumberOfPoints() - 1, 4).astype(int)
     points = np.array([polydata.GetPoint(index) for index in indices])
     if world:

@@ -89,7 +89,10 @@ def _known(notation: str) -> str:
 
 def _protect_corrections(model: Any, discard: bool) -> None:
     if has_corrections(model) and not discard:
-        message = _("{name} has corrections that a new run would replace; allow that with discard_corrections=True")
+        message = _(
+            "{name} has corrections that a new run would replace. To allow that, press Apply in Tooth Segmentation "
+            "or call segment with discard_corrections=True"
+        )
         raise DentalScanError(message.format(name=model.GetName()))
 
 

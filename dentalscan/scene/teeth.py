@@ -18,6 +18,7 @@ from dentalscan.segmentation.teeth import ARCH, GINGIVA
 
 Status = Literal["present", "doubtful", "missing"]
 _SURFACE = "Closed surface"
+_LABELS = (GINGIVA, *ARCH["upper"], *ARCH["lower"])
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,9 @@ def _show_colours(model: Any, notation: str) -> None:
     with slicer.util.NodeModify(colours):
         colours.SetTypeToUser()
         colours.SetNumberOfColors(len(COLOURS))
-        for number in (GINGIVA, *ARCH["upper"], *ARCH["lower"]):
-            colours.SetColor(number, full_name(number, notation), *(COLOURS[number] / 255), 1.0)
+        # One entry left unset is transparent, which makes Slicer draw the whole model as if it were.
+        for number, colour in enumerate(COLOURS / 255):
+            colours.SetColor(number, full_name(number, notation) if number in _LABELS else _("unused"), *colour, 1.0)
     model.CreateDefaultDisplayNodes()
     display = model.GetDisplayNode()
     with slicer.util.NodeModify(display):
@@ -93,7 +95,7 @@ def _show_segments(model: Any, segmentation: Segmentation, notation: str) -> Non
     share_transform(node, model)
     mesh, segments = local_mesh(model), node.GetSegmentation()
     with slicer.util.NodeModify(node):
-        for number in (GINGIVA, *ARCH["upper"], *ARCH["lower"]):
+        for number in _LABELS:
             if segments.GetSegment(_segment_id(number)):
                 segments.RemoveSegment(_segment_id(number))
         for number in (*(tooth.number for tooth in segmentation.teeth), GINGIVA):
@@ -120,7 +122,11 @@ def _show_numbers(model: Any, segmentation: Segmentation, notation: str) -> None
     node = child(model, "numbers", "vtkMRMLMarkupsFiducialNode", _name(model, _("numbers")), _style_numbers)
     share_transform(node, model)
     up = segmentation.pose[2, :3]
-    points = [np.array(tooth.centroid) + up * (tooth.size[2] / 2 + 1) for tooth in segmentation.teeth]
+    heights = segmentation.mesh.centroids @ up
+    points = [
+        tooth.centroid + up * (heights[segmentation.labels == tooth.number].max() + 0.5 - up @ tooth.centroid)
+        for tooth in segmentation.teeth
+    ]
     labels = [label(tooth.number, notation) + "?" * tooth.doubtful for tooth in segmentation.teeth]
     set_points(node, np.array(points), labels)
 

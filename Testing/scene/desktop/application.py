@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import slicer
+from PIL import Image
 from PySide6 import QtCore, QtGui, QtTest, QtWidgets
 
 from Testing.scene.desktop import pythonqt, widgets
@@ -90,7 +91,13 @@ _CTK = pythonqt.module("ctk", {"ctkMessageBox": widgets.ctkMessageBox})
 class Desktop:
     """Installs itself with a `pytest.MonkeyPatch`, so that `slicer` is bare again afterwards."""
 
-    def __init__(self, patch):
+    def __init__(self, patch, display, folder):
+        # Like the real PythonSlicer, this starts Python as a process of its own.
+        (folder / "PythonSlicer").write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+        (folder / "PythonSlicer").chmod(0o755)
+        patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        patch.setenv("DISPLAY", display)
+        patch.setenv("QT_QPA_PLATFORM", "xcb")
         self.qt = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
         self.window = QtWidgets.QWidget(objectName="qSlicerMainWindow")
         self.scene = slicer.vtkMRMLScene()
@@ -167,9 +174,13 @@ class Desktop:
             self.qt.processEvents()
             time.sleep(0.01)
 
-    def picture(self, panel) -> QtGui.QPixmap:
+    def picture(self, panel):
+        frame = unwrap(panel.parent)
         self.qt.processEvents()
-        return unwrap(panel.parent).grab()
+        frame.resize(frame.width(), frame.heightForWidth(frame.width()))
+        self.qt.processEvents()
+        image = frame.grab().toImage().convertToFormat(QtGui.QImage.Format_RGBA8888)
+        return Image.frombytes("RGBA", image.size().toTuple(), bytes(image.constBits())).convert("RGB")
 
     def close(self):
         for panel in self.panels:
