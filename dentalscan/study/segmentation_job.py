@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dentalscan.mesh.reading import read_mesh
+from dentalscan.mesh.units import MILLIMETRES
 from dentalscan.segmentation.exports import check_kinds, export
 from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.result import Segmentation
@@ -35,14 +37,14 @@ class SegmentationJob(Job):
         return [f"{stem}.vtp", f"{stem}.json", *[f"{stem}.png"] * self.picture]
 
     def run(self, scan: Path, folder: Path, stem: str) -> Result:
+        mesh = read_mesh(scan, self.units)  # Before torch is imported, so that a bad file is refused at once.
         from dentalscan.segmentation.pipeline import segment
 
-        found = segment(scan, jaw=self.jaw, weights=self.weights, device=self.device, units=self.units, pin=self.pin)
-        return self.write(found, folder, stem)
+        pin = self.pin and (self.pin[0], [value * MILLIMETRES[self.units or "mm"] for value in self.pin[1]])
+        found = segment(mesh, jaw=self.jaw, weights=self.weights, device=self.device, units="mm", pin=pin)
+        return self._write(found, folder, stem)
 
-    def write(self, segmentation: Segmentation, folder: Path, stem: str) -> Result:
-        """The files and the summary of a finished segmentation."""
-
+    def _write(self, segmentation: Segmentation, folder: Path, stem: str) -> Result:
         def draw(size: int) -> "Image":
             from dentalscan.segmentation.picture import draw_segmentation
 
