@@ -69,7 +69,7 @@ def current_design(nodes: DesignNodes) -> Design:
 
 def placed_pose(nodes: DesignNodes) -> ImplantPose | None:
     """The pose that the implant line gives, once it has both its points."""
-    points = placed_points(nodes.implant) if nodes.implant else ()
+    points = _implant_points(nodes)
     return entered_pose(points[0], points[1] - points[0]) if len(points) == 2 else None
 
 
@@ -144,6 +144,10 @@ def _on_released(line: Any) -> None:
             show_sections(nodes, current_design(nodes))
 
 
+def _implant_points(nodes: DesignNodes) -> np.ndarray:
+    return placed_points(nodes.implant) if nodes.implant else handles(None)
+
+
 def _placement(nodes: DesignNodes) -> np.ndarray:
     """(N, 3) world points that change when any of the design's scans moves."""
     return np.concatenate([landmarks(model) for model in (nodes.scan, *nodes.companions.values())])
@@ -151,7 +155,7 @@ def _placement(nodes: DesignNodes) -> np.ndarray:
 
 def _arrangement(nodes: DesignNodes) -> np.ndarray:
     """Distances that change when the scans and the implant move against each other, but not when all move as one."""
-    return pdist(np.concatenate([_placement(nodes), placed_points(nodes.implant) if nodes.implant else handles(None)]))
+    return pdist(np.concatenate([_placement(nodes), _implant_points(nodes)]))
 
 
 def _same(first: Any, second: np.ndarray, within: float = 1e-3) -> bool:

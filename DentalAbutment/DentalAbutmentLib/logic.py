@@ -99,15 +99,15 @@ class DentalAbutmentLogic(Logic):
         request: dict[str, Any] = {"system": system, "series": series, "healing_abutment": healing_abutment}
         request |= {"retention": retention, "crown_material": crown_material}
         request |= {"catalogue": catalogue and os.path.abspath(catalogue), "rules": rules and os.path.abspath(rules)}
-        options = {role: world_mesh(node) for role, node in companions.items()}
-        once = {"tooth": tooth, "platform": platform, "axis": axis, "weights": weights, "device": device}
+        options: dict[str, Any] = {role: world_mesh(node) for role, node in companions.items()}
+        options |= {"tooth": tooth, "platform": platform, "axis": axis, "weights": weights, "device": device}
 
         def state() -> list[Any]:
             places = [landmarks(model).tolist() for model in (modelNode, *companions.values())]
             return [*places, read_labels(modelNode).labels.tobytes()]
 
         before = state()
-        design = yield partial(jobs.design, segmentation, scan_body=library, **request, **options, **once)
+        design = yield partial(jobs.design, segmentation, scan_body=library, **request, **options)
         if state() != before:
             raise DentalScanError(_("The scans were changed while the abutment was being designed; try again"))
         request["healing_abutment"] = None if healing_abutment is None else [float(mm) for mm in healing_abutment]

@@ -75,6 +75,7 @@ def test_no_part_is_recommended_until_both_points_are_placed(desktop, panel):
     for point in points:
         assert "No part is recommended" in panel.ui.summaryLabel.text and not panel.ui.partBox.count
         line.AddControlPointWorld(point - 0.1)
+    assert desktop.markups.GetActiveListID() == line.GetID()
     assert panel.ui.partBox.count and panel.ui.sourceBox.currentData == "points"
 
 
@@ -103,6 +104,14 @@ def test_missing_details_of_the_hardware_are_asked_for(desktop, panel):
         desktop.click(panel.ui.applyButton)
         desktop.wait(panel)
         assert cause in desktop.dialogs.pop()
+
+
+def test_the_chosen_ssa3d_weights_are_the_ones_read(desktop, panel, tmp_path):
+    (tmp_path / "tuned.safetensors").write_bytes(b"not weights")
+    panel.ui.abutmentWeightsPath.currentPath = str(tmp_path / "tuned.safetensors")
+    desktop.click(panel.ui.applyButton)
+    desktop.wait(panel)
+    assert "tuned.safetensors" in desktop.dialogs.pop()
 
 
 def test_a_list_of_cases_runs_with_the_panels_implant(desktop, panel, tmp_path):

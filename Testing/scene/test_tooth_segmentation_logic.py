@@ -51,6 +51,8 @@ def test_a_scan_is_loaded_segmented_corrected_saved_and_reopened_unchanged(logic
     model = again.scene.GetFirstNodeByName(model.GetName())
     assert everything_shown(model) == before
     assert [(t.number, t.confidence) for t in again.result(model).teeth] == [(t.number, t.confidence) for t in teeth]
+    transform = scenes.add_transform(again.scene, MOTION, model)
+    assert teeth_nodes(model).numbers.GetParentTransformNode() is transform
     with pytest.raises(DentalScanError, match="has corrections"):
         again.segment(model)
     count = again.scene.GetNumberOfNodes()
@@ -105,6 +107,8 @@ def test_a_scan_in_metres_is_segmented_as_its_parent_transform_shows_it(logic, s
     model = logic.load_scan(SAMPLE_SCAN)
     slicer.util.arrayFromModelPoints(model)[:] /= 1000
     slicer.util.arrayFromModelPointsModified(model)
+    with pytest.raises(DentalScanError, match=r"suggests metres.*with a transform"):
+        logic.segment(model)
     scenes.add_transform(logic.scene, MOTION @ np.diag([1000.0, 1000, 1000, 1]), model)
     nodes = logic.segment(model)
     assert np.mean(logic.result(model).labels == sample.labels) > 0.97

@@ -28,7 +28,7 @@ def test_a_clinician_loads_the_sample_presses_apply_and_looks_at_a_tooth(desktop
     panel = desktop.open("ToothSegmentation")
     ui, chart = panel.ui, panel.chart.buttons
     assert not ui.applyButton.enabled and not chart[46].enabled
-    (source,) = desktop.samples
+    source = desktop.samples[0]
     source["customDownloader"](source)
     assert desktop.terminologies.IsTerminologyContextLoaded("DentalScan teeth")
     desktop.choose(ui.numberingBox, "Universal")

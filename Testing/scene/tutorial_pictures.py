@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-import slicer
 from PIL import Image
 
 from dentalscan.resources import RESOURCES
@@ -29,10 +28,6 @@ def save(path, *columns):
 
 
 def main(desktop):
-    markups = slicer.vtkSlicerMarkupsLogic()
-    markups.SetMRMLApplicationLogic(desktop.logic)
-    markups.SetMRMLScene(desktop.scene)
-    desktop.logic.SetModuleLogic("Markups", markups)
     view, pictures = View(desktop, (760, 720)), ROOT / "docs" / "pictures"
     sections = [View(desktop, (360, 360), name) for name in ("Red", "Yellow")]
 

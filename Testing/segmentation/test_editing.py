@@ -69,7 +69,8 @@ def test_merging_and_deleting_change_only_the_teeth_named(row):
 
 
 def test_switching_the_jaw_swaps_sides_and_keeps_doubts(row):
-    upper = editing.switch_jaw(row)
+    upper = editing.switch_jaw(replace(row, warnings=("Taken as the lower jaw.", "Check for an extra tooth.")))
+    assert upper.warnings == ("Check for an extra tooth.",)
     assert (upper.jaw, upper.confidence) == ("upper", {24: 0.99, 25: 0.6, 27: 0.95})
     assert np.sign(upper.arch.centre(25)[0]) == np.sign(row.arch.centre(45)[0])
     assert np.array_equal(editing.switch_jaw(upper).labels, row.labels)

@@ -83,7 +83,8 @@ class ToothSegmentationWidget(Panel):
 
     def _run_batch(self) -> None:
         paths = self.ui.batchInputPath.currentPath, self.ui.batchOutputPath.currentPath
-        options = self.network_options() | {"exports": self._exports(), "notation": self.ui.numberingBox.currentData}
+        options = self.network_options()
+        options |= {"exports": self._exports(), "notation": self.ui.numberingBox.currentData}
         self.run(lambda: self.logic.segment_folder_steps(*paths, **options), self.report_study)
 
 

@@ -22,7 +22,8 @@ def segment(name: str, mesh: Mesh, progress: Progress, **options: Any) -> Segmen
     try:
         return pipeline.segment(mesh, progress=progress, **options)
     except DentalScanError as error:
-        raise DentalScanError(f"{name}: {error}") from None
+        advice = " to the command. In Slicer, scale it to millimetres with a transform" * ("--units" in str(error))
+        raise DentalScanError(f"{name}: {error}{advice}") from None
 
 
 def design(*arguments: Any, progress: Progress, **options: Any) -> "Design":

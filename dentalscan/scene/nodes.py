@@ -43,7 +43,7 @@ def child(owner: Any, role: str, kind: str, name: str, style: Callable[[Any], No
     node = find_child(owner, role)
     if node is None:
         scene = owner.GetScene()
-        node = scene.AddNewNodeByClass(kind, name)
+        node = _add_quietly(scene, kind, name)
         node.SetHideFromEditors(False)
         node.SetAttribute(_ROLE, role)
         node.SetNodeReferenceID(_OWNER, owner.GetID())
@@ -54,6 +54,17 @@ def child(owner: Any, role: str, kind: str, name: str, style: Callable[[Any], No
             node.CreateDefaultDisplayNodes()
         if style:
             style(node)
+    return node
+
+
+def _add_quietly(scene: Any, kind: str, name: str) -> Any:
+    """Slicer sends the user's next clicks to any new markups node, even while they are placing another's points."""
+    selection = scene.GetFirstNodeByClass("vtkMRMLSelectionNode")
+    active = selection and (selection.GetActivePlaceNodeClassName(), selection.GetActivePlaceNodeID())
+    node = scene.AddNewNodeByClass(kind, name)
+    if selection and selection.GetActivePlaceNodeID() == node.GetID():
+        selection.SetReferenceActivePlaceNodeClassName(active[0])
+        selection.SetActivePlaceNodeID(active[1])
     return node
 
 

@@ -17,6 +17,7 @@ from dentalscan.scene.labels import is_segmented, read_labels
 from dentalscan.scene.logic import Logic
 from dentalscan.scene.segmenting import TEETH_CHANGED
 from dentalscan.scene.settings import Settings, fill
+from dentalscan.scene.startup import register
 from dentalscan.scene.task import Steps, Task
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.study import Study
@@ -32,6 +33,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def __init__(self, parent: Any = None) -> None:
         self.task: Task[Any] | None = None
         self.scan: Any = None
+        self._scan_observer = 0
         self.teeth: Segmentation | None = None
         self._finished: Callable[[Any], None] = lambda _result: None
         VTKObservationMixin.__init__(self)
@@ -47,6 +49,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def setup(self) -> None:
         ScriptedLoadableModuleWidget.setup(self)
+        register()  # A module that was added while Slicer ran has missed the start-up.
         form = slicer.util.loadUI(self.resourcePath(f"UI/{self.moduleName}.ui"))
         self.layout.addWidget(form)
         self.ui = ui = slicer.util.childWidgetVariables(form)
@@ -72,16 +75,14 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def cleanup(self) -> None:
         self.cancel()
+        self._watch(None)
         self.removeObservers()
 
     def refresh(self) -> None:
         """Make the whole panel agree with the scene."""
         ui = self.ui
         if ui.scanSelector.currentNode() is not self.scan:
-            self.removeObservers(self._on_teeth_changed)
-            self.scan = ui.scanSelector.currentNode()
-            if self.scan:
-                self.addObserver(self.scan, TEETH_CHANGED, self._on_teeth_changed)
+            self._watch(ui.scanSelector.currentNode())
             ui.statusLabel.text = ""
             self._read_teeth()
         idle = self.task is None
@@ -162,6 +163,14 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
             self.ui.statusLabel.text = ""
             self._finished(task.result)
         self.refresh()
+
+    def _watch(self, scan: Any) -> None:
+        """Not through the mixin, which would keep every scan that it has ever observed in memory."""
+        if self.scan:
+            self.scan.RemoveObserver(self._scan_observer)
+        self.scan = scan
+        if scan:
+            self._scan_observer = scan.AddObserver(TEETH_CHANGED, self._on_teeth_changed)
 
     def _read_teeth(self) -> None:
         self.teeth = None

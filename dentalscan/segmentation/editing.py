@@ -49,7 +49,8 @@ def switch_jaw(segmentation: Segmentation) -> Segmentation:
     jaw: Jaw = "upper" if segmentation.jaw == "lower" else "lower"
     numbers = dict(zip(ARCH[segmentation.jaw], reversed(ARCH[jaw]), strict=True))
     confidence = {numbers[number]: chance for number, chance in segmentation.confidence.items()}
-    return replace(_relabel(segmentation, numbers), jaw=jaw, confidence=confidence)
+    warnings = tuple(text for text in segmentation.warnings if f"{segmentation.jaw} jaw" not in text)
+    return replace(_relabel(segmentation, numbers), jaw=jaw, confidence=confidence, warnings=warnings)
 
 
 def require_in_jaw(segmentation: Segmentation, number: int) -> None:

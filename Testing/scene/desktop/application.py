@@ -103,6 +103,10 @@ class Desktop:
         self.scene = slicer.vtkMRMLScene()
         self.logic = slicer.vtkSlicerApplicationLogic()
         self.logic.SetMRMLScene(self.scene)
+        self.markups = slicer.vtkSlicerMarkupsLogic()
+        self.markups.SetMRMLApplicationLogic(self.logic)
+        self.markups.SetMRMLScene(self.scene)
+        self.logic.SetModuleLogic("Markups", self.markups)
         self.scene.AddNewNodeByClass("vtkMRMLCameraNode").SetLayoutName("1")
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(self.scene)
         for name in ("Red", "Yellow", "Green"):
