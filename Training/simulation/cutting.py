@@ -20,7 +20,7 @@ def joined(triangles: np.ndarray) -> Mesh:
 
 
 def refine(triangles: np.ndarray, longest: Field) -> tuple[np.ndarray, np.ndarray]:
-    """Halve edges until none exceeds `longest` at its midpoint. Returns the triangles and the index of their parents."""
+    """Halve edges until none exceeds `longest` at its midpoint. Returns the triangles and their parents' indices."""
     parents = np.arange(len(triangles))
     finished = []
     while len(triangles):
@@ -36,7 +36,7 @@ def refine(triangles: np.ndarray, longest: Field) -> tuple[np.ndarray, np.ndarra
 
 
 def clip(triangles: np.ndarray, field: Field) -> tuple[np.ndarray, np.ndarray]:
-    """The part of the surface where `field` is positive, and the (S, 2, 3) sides of its new border, as it winds them."""
+    """The part of the surface where `field` is positive, and the directed (S, 2, 3) sides of its new border."""
     values = field(triangles)
     kept = (values > 0).sum(axis=1)
     pieces, border = [triangles[kept == 3]], []

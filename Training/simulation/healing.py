@@ -19,7 +19,7 @@ def membrane(jaw: Segmentation, tooth: int, rng: np.random.Generator) -> Segment
 
 
 def resorbed(jaw: Segmentation, tooth: int, rng: np.random.Generator) -> Segmentation:
-    """A ridge that has lost bone: a thin plate carried on from the gum around, sunk, dimpled and flat on the cheek side.
+    """Lost bone: a thin plate carried on from the gum around, sunk, dimpled and flat on the cheek side.
 
     It shares the membrane's triangles and the neighbours' walls, but not its shape.
     """

@@ -14,7 +14,8 @@ from Training.simulation.surfaces import smooth
 
 DEPTHS = (1.5, 6.0)  # mm from the lowest gum down to the platform
 CLOSED_RADIUS = 2.0  # mm from the axis, where closed gum's height is taken
-_TILT = 0.12  # standard deviation of the axis's slope in each direction
+_MOST_LEAN = 0.25  # slope towards the cheek or the tongue that the implant takes from the tooth
+_TILT = 0.1  # standard deviation of the axis's slope in each direction
 _OFF_CENTRE = 0.45  # mm, likewise
 _UNEVEN_RIM = 3.0  # mm between the rim's lowest and highest points, beyond which the implant has missed the ridge
 _ATTEMPTS = 6
@@ -29,8 +30,8 @@ class Placement:
     """A scan with an implant, and how it was built.
 
     `frame` is the rigid matrix from the implant's frame, in which +y is buccal, to the scan's coordinates. The rest is
-    in the implant's frame: the (N, 3) `rim` by bearing, the (T, 3, 3) `ridge` before it was opened, the removed `crown`'s
-    and the remaining `teeth`'s (N, 3) points, and the `emergence_width` that the site has or would be given.
+    in the implant's frame: the (N, 3) `rim` by bearing, the (T, 3, 3) `ridge` before it was opened, (N, 3) points
+    of the removed `crown` and the remaining `teeth`, and the `emergence_width` that the site has or would be given.
     """
 
     segmentation: Segmentation
@@ -60,7 +61,7 @@ def place_implant(
     spacing: float,
     rng: np.random.Generator,
 ) -> Placement:
-    """Put an implant at a random pose where `jaw` has a tooth and `healed` has not. Near it, edges are about `spacing`."""
+    """Put an implant at a random pose where `jaw` has a tooth and `healed` has not. `spacing` is edge length."""
     for _ in range(_ATTEMPTS):
         try:
             return _attempt(jaw, healed, tooth, kind, platform_diameter / 2, spacing, rng)
@@ -118,17 +119,21 @@ def _attempt(
 
 
 def _entry_frame(jaw: Segmentation, healed: Segmentation, tooth: int, rng: np.random.Generator) -> np.ndarray:
-    """A tilted frame on the gum, near the middle of the removed tooth's neck."""
+    """A frame on the gum, near the middle of the removed tooth's neck, that leans roughly as the tooth did."""
     is_tooth = jaw.labels == tooth
     neck = np.intersect1d(jaw.mesh.faces[is_tooth], jaw.mesh.faces[jaw.labels == GINGIVA])
     if len(neck) < 10:
         raise UnsuitableSite("the tooth has no gum line")
     axes = healed.arch.axes(tooth) @ healed.pose[:3, :3]
     outline = jaw.mesh.vertices[neck] @ axes.T
-    middle = (outline.min(axis=0) + outline.max(axis=0)) / 2 + rng.normal(0, _OFF_CENTRE, 3)
+    middle = (outline.min(axis=0) + outline.max(axis=0)) / 2
+    crown = jaw.mesh.centroids[is_tooth] @ axes.T
+    rise = crown[crown[:, 2] > np.median(crown[:, 2])].mean(axis=0) - middle
+    lean = np.clip(rise[1] / (max(rise[2], 0) + 3), -_MOST_LEAN, _MOST_LEAN)
+    middle += rng.normal(0, _OFF_CENTRE, 3)
     gum = healed.mesh.centroids[healed.labels == GINGIVA]
     entry = gum[np.linalg.norm((gum @ axes.T - middle) * [1, 1, 0.15], axis=1).argmin()]
-    axis = unit(np.array([*rng.normal(0, _TILT, 2), 1]) @ axes)
+    axis = unit(np.array([*rng.normal([0, lean], _TILT), 1]) @ axes)
     buccal = unit(axes[1] - (axes[1] @ axis) * axis)
     frame = np.eye(4)
     frame[:3] = np.stack([np.cross(buccal, axis), buccal, axis, entry], axis=1)

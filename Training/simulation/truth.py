@@ -20,7 +20,7 @@ _PATCH_RADIUS = 11.0
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The implant's (3,) `platform` and unit `axis` in the scan's coordinates, and its site in millimetres and degrees."""
+    """The (3,) `platform` and unit `axis` in the scan's coordinates, and the site in millimetres and degrees."""
 
     platform: np.ndarray
     axis: np.ndarray

@@ -1,0 +1,83 @@
+"""The paper's tables, from runs of equal length on the same examples."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dentalscan.abutment.ssa3d.inference import load_model
+from dentalscan.atomic import write_json
+from Training.abutment.evaluation import (
+    interval_iou,
+    markdown,
+    median_sizes,
+    predict_examples,
+    prompt_medians,
+    triple,
+    true_sizes,
+)
+from Training.abutment.examples import Example
+from Training.abutment.settings import ABLATIONS, Settings, settings_of
+from Training.abutment.training import WEIGHTS, train
+from Training.configuration import load_config, merged
+
+_HEADER = ("", "interval IoU", "mean IoU", "error, mm", "minutes", "the paper's IoU")
+
+
+def run_ablation(
+    name: str,
+    base: dict[str, Any],
+    examples: Callable[[Settings], tuple[list[Example], list[Example], list[Example]]],
+    out: Path,
+    seeds: int = 1,
+    device: str = "auto",
+) -> str:
+    """Train each row of a set that `out` does not hold yet, and return the table.
+
+    `examples` gives the training, validation and test examples for a row. With several seeds, the mean IoU has their
+    standard deviation.
+    """
+    ablation = load_config(name, ABLATIONS)
+    rows = []
+    for row in ablation["row"]:
+        settings = settings_of(merged(base, row.get("changes", {})))
+        training, validation, test = examples(settings)
+        if row.get("median"):
+            runs = [(median_sizes(prompt_medians(training), test), 0.0)]
+        else:
+            seeded = (replace(settings, training=replace(settings.training, seed=seed)) for seed in range(seeds))
+            runs = [_run(each, training, validation, test, out, device) for each in seeded]
+        errors = np.array([sizes for sizes, _ in runs]) - true_sizes(test)
+        iou = interval_iou(errors).mean(axis=1)
+        mean = f"{iou.mean():.2f}" + (f" ± {iou.mean(axis=1).std(ddof=1):.2f}" if len(runs) > 1 else "")
+        minutes = f"{np.mean([seconds for _, seconds in runs]) / 60:.1f}"
+        paper = triple(row["paper"]) if "paper" in row else ""
+        rows.append(
+            [row["name"], triple(iou.mean(axis=0)), mean, triple(np.abs(errors).mean(axis=(0, 1))), minutes, paper]
+        )
+    return f"{ablation['title']} (transgingival / diameter / height)\n\n{markdown(_HEADER, rows)}"
+
+
+def _run(
+    settings: Settings,
+    training: Sequence[Example],
+    validation: Sequence[Example],
+    test: Sequence[Example],
+    out: Path,
+    device: str,
+) -> tuple[np.ndarray, float]:
+    """(N, 3) test predictions and the seconds of training. Sets that share a row share its run."""
+    folder = (
+        out / hashlib.sha256(repr((settings, [each.file.parent.name for each in training])).encode()).hexdigest()[:12]
+    )
+    timing = folder / "seconds.json"
+    if not timing.is_file():
+        start = time.perf_counter()
+        train(settings, training, validation, folder, device=device)
+        write_json(timing, time.perf_counter() - start)
+    return predict_examples(load_model(folder / WEIGHTS, device), test)[0], json.loads(timing.read_bytes())
