@@ -65,10 +65,18 @@ class _Milestones(Callback):
             with torch.no_grad():
                 scores = self.validate()
             module.train()
-            trainer.loggers[0].log_metrics({f"validation/{name}": value for name, value in scores.items()}, trainer.global_step)
-            print(f"\nstep {trainer.global_step}:", ", ".join(f"{name} {value:.3f}" for name, value in scores.items()), flush=True)
+            trainer.loggers[0].log_metrics(
+                {f"validation/{name}": value for name, value in scores.items()}, trainer.global_step
+            )
+            print(
+                f"\nstep {trainer.global_step}:",
+                ", ".join(f"{name} {value:.3f}" for name, value in scores.items()),
+                flush=True,
+            )
 
-    def on_save_checkpoint(self, trainer: lightning.Trainer, module: lightning.LightningModule, checkpoint: dict[str, Any]) -> None:
+    def on_save_checkpoint(
+        self, trainer: lightning.Trainer, module: lightning.LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
         progress = checkpoint["loops"]["fit_loop"]["epoch_loop.batch_progress"]
         progress["current"] = dict.fromkeys(progress["current"], 0)
 

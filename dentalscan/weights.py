@@ -18,7 +18,9 @@ FORMAT = 1
 def save_weights(path: Path, kind: str, tensors: Mapping[str, torch.Tensor], config: Mapping[str, Any]) -> None:
     """Write the tensors of a "segmentation" or "abutment" network with the config that rebuilds it."""
     metadata = {"format": str(FORMAT), "kind": kind, "config": json.dumps(config)}
-    write_bytes(Path(path), save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, metadata))
+    write_bytes(
+        Path(path), save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, metadata)
+    )
 
 
 def load_weights(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
@@ -32,7 +34,9 @@ def load_weights(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[s
                 holds = f"{metadata['kind']} weights" if "kind" in metadata else "no DentalScan weights"
                 raise DentalScanError(f"{path}: it holds {holds}, where {kind} weights are needed")
             if int(metadata["format"]) > FORMAT:
-                raise DentalScanError(f"{path}: weights format {metadata['format']} is newer than this DentalScan reads; update it")
+                raise DentalScanError(
+                    f"{path}: weights format {metadata['format']} is newer than this DentalScan reads; update it"
+                )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             config = json.loads(metadata["config"])
     except DentalScanError:

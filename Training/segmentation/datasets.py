@@ -26,11 +26,23 @@ _JAW_SUFFIX = re.compile(r"[-_ ](u|l|upper|lower)$", re.IGNORECASE)
 def find_jaws(folder: Path | str) -> list[Path]:
     """The labelled scans under a folder. Where it has a `train` folder, only those in that one."""
     folder = Path(folder)
+    if folder.is_file():
+        return [folder]
     searched = folder / "train" if (folder / "train").is_dir() else folder
     paths = sorted(path for path in searched.rglob("*") if path.suffix.lower() in (".ply", ".obj", ".vtp"))
     if not paths:
         raise DentalScanError(f"{folder}: no labelled scans (.ply with face colours, .obj with .json, or .vtp)")
     return paths
+
+
+def find_predictions(folder: Path, scans: Sequence[Path]) -> list[Path]:
+    """For each scan, the file of its stem under a folder: a labelled .vtp or .ply, or else a Teeth3DS .json."""
+    found = {path.stem: path for suffix in ("json", "ply", "vtp") for path in sorted(folder.rglob(f"*.{suffix}"))}
+    if absent := [scan.stem for scan in scans if scan.stem not in found]:
+        raise DentalScanError(
+            f"{folder}: no prediction for {absent[0]}" + f" and {len(absent) - 1} more" * (len(absent) > 1)
+        )
+    return [found[scan.stem] for scan in scans]
 
 
 def patient_of(path: Path) -> str:
@@ -45,11 +57,11 @@ def split_by_patient(paths: Sequence[Path], share: float = 0.1) -> tuple[list[Pa
     return [p for p in paths if patient_of(p) not in held_out], [p for p in paths if patient_of(p) in held_out]
 
 
-def read_labelled(path: Path) -> tuple[Mesh, np.ndarray]:
-    """A file's own triangles, without colour, and their (F,) FDI numbers."""
-    if path.suffix.lower() == ".obj":
-        mesh = read_mesh(path)
-        return mesh, _teeth3ds_labels(path, mesh)
+def read_labelled(path: Path, labels: Path | None = None) -> tuple[Mesh, np.ndarray]:
+    """A file's own triangles, without colour, and their (F,) FDI numbers, or those of a Teeth3DS file of `labels`."""
+    if labels is not None or path.suffix.lower() == ".obj":
+        mesh, beside = read_mesh(path), path.with_suffix(".json")
+        return mesh, _teeth3ds_labels(labels or (beside if beside.is_file() else _parallel_json(path)), mesh)
     file = read_mesh_file(path)
     if {"red", "green", "blue"} <= file.cell_arrays.keys():
         return file.mesh, _colour_labels(path, file.mesh, file.cell_arrays)
@@ -81,13 +93,13 @@ def load_jaw(path: Path | str) -> Segmentation:
 def _crown_volume(mesh: Mesh, labels: np.ndarray) -> float:
     """The signed volume between the crowns and their centres: negative if the mesh is inside out."""
     crowns = (labels == number for number in np.unique(labels[labels != GINGIVA]))
-    return sum(np.vdot(mesh.centroids[own] - mesh.centroids[own].mean(axis=0), mesh.area_vectors[own]) for own in crowns)
+    return sum(
+        np.vdot(mesh.centroids[own] - mesh.centroids[own].mean(axis=0), mesh.area_vectors[own]) for own in crowns
+    )
 
 
-def _teeth3ds_labels(path: Path, mesh: Mesh) -> np.ndarray:
+def _teeth3ds_labels(found: Path, mesh: Mesh) -> np.ndarray:
     """Each face takes the label that two of its corners have, or else its first corner's."""
-    beside = path.with_suffix(".json")
-    found = beside if beside.is_file() else _parallel_json(path)
     try:
         labels = np.array(json.loads(found.read_bytes())["labels"], np.int64)
     except (ValueError, KeyError, TypeError) as error:
@@ -111,11 +123,17 @@ def _parallel_json(path: Path) -> Path:
 def _colour_labels(path: Path, mesh: Mesh, arrays: dict[str, np.ndarray]) -> np.ndarray:
     """Labels from face colours. A face of a blended colour takes the nearest face's label."""
     match = _JAW_SUFFIX.search(path.stem)
-    table = next((folder / "colours.csv" for folder in path.resolve().parents[:3] if (folder / "colours.csv").is_file()), None)
+    table = next(
+        (folder / "colours.csv" for folder in path.resolve().parents[:3] if (folder / "colours.csv").is_file()), None
+    )
     if match is None or table is None:
-        raise DentalScanError(f"{path}: colour labels need a name ending in _U or _L, and a colours.csv in or above its folder")
+        raise DentalScanError(
+            f"{path}: colour labels need a name ending in _U or _L, and a colours.csv in or above its folder"
+        )
     palette = _palette(table, "upper" if match[1][0] in "uU" else "lower")
-    colours, index = np.unique(sum(arrays[name].astype(np.int64) << shift for name, shift in _CHANNELS), return_inverse=True)
+    colours, index = np.unique(
+        sum(arrays[name].astype(np.int64) << shift for name, shift in _CHANNELS), return_inverse=True
+    )
     labels = np.array([palette.get(colour, -1) for colour in colours.tolist()])[index]
     known = labels >= 0
     if known.mean() < 0.95:
@@ -129,6 +147,12 @@ _CHANNELS = (("red", 16), ("green", 8), ("blue", 0))
 
 @cache
 def _palette(table: Path, jaw: str) -> dict[int, int]:
-    rows = [row for row in read_table(table, required=["jaw", "fdi", "red", "green", "blue"]) if row.text("jaw").lower() == jaw]
-    teeth = {sum((row.integer(name) or 0) << shift for name, shift in _CHANNELS): row.integer("fdi") or 0 for row in rows}
+    rows = [
+        row
+        for row in read_table(table, required=["jaw", "fdi", "red", "green", "blue"])
+        if row.text("jaw").lower() == jaw
+    ]
+    teeth = {
+        sum((row.integer(name) or 0) << shift for name, shift in _CHANNELS): row.integer("fdi") or 0 for row in rows
+    }
     return teeth | {0xFFFFFF: GINGIVA}

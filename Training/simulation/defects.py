@@ -20,6 +20,13 @@ def crop(jaw: Segmentation, first: float, last: float, rng: np.random.Generator)
     return _keep_whole(jaw, (slot >= first) & (slot <= last) & (distance < reach))
 
 
+def cut(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+    """Keep one side of an upright plane, mostly one near the midline."""
+    angle = rng.choice([0, np.pi]) + rng.normal(0, 0.12) if rng.random() < 0.75 else rng.uniform(0, 2 * np.pi)
+    beyond = (jaw.mesh.centroids[:, :2] - [0, 5]) @ [np.cos(angle), np.sin(angle)]
+    return _keep_whole(jaw, beyond > rng.normal(0, 3))
+
+
 def trim(jaw: Segmentation, margin: float, raggedness: float, rng: np.random.Generator) -> Segmentation:
     """Cut away the palate and the gum further than about `margin` millimetres from the teeth or their places."""
     points = jaw.mesh.centroids
@@ -47,7 +54,9 @@ def add_debris(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
         scrap = jaw.mesh.submesh(near)
         crumple = np.stack([waves(scrap.vertices, rng, 9) for _ in range(3)], axis=1)
         away = unit((spot - jaw.arch.centres[np.argmin(np.linalg.norm(jaw.arch.centres - spot, axis=1))]) * [1, 1, 0])
-        scraps.append(Mesh(scrap.vertices + crumple + away * rng.uniform(3, 7) + [0, 0, rng.uniform(-2, 6)], scrap.faces))
+        scraps.append(
+            Mesh(scrap.vertices + crumple + away * rng.uniform(3, 7) + [0, 0, rng.uniform(-2, 6)], scrap.faces)
+        )
     return _with_gingiva(jaw, concatenate([jaw.mesh, *scraps]))
 
 
@@ -106,7 +115,9 @@ def rescan(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     dense = subdivide(jaw.mesh)
     everywhere = np.ones(len(dense.vertices), bool)
     dense = smooth(dense, everywhere, int(rng.choice([1, 1, 2, 4])), rng.uniform(0, 0.6))
-    noise = rng.normal(0, rng.uniform(0, 0.012), len(everywhere)) + waves(dense.vertices, rng, 2.5) * rng.uniform(0, 0.02)
+    noise = rng.normal(0, 0.04 * rng.random() ** 4, len(everywhere)) + waves(dense.vertices, rng, 2.5) * rng.uniform(
+        0, 0.02
+    )
     mesh = Mesh(dense.vertices + noise[:, None] * dense.vertex_normals, dense.faces)
     return replace(jaw, mesh=mesh, labels=np.repeat(jaw.labels, 4))
 

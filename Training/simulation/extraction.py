@@ -32,9 +32,21 @@ def extract(jaw: Segmentation, numbers: Collection[int], rng: np.random.Generato
     return _back_in_place(jaw, healed, labels)
 
 
+def erase(jaw: Segmentation, numbers: Collection[int], patched: bool) -> Segmentation:
+    """Remove teeth as scanner software does: the hole is left open, or `patched` with a membrane."""
+    gone = np.isin(jaw.labels, list(numbers))
+    if not patched:
+        return replace(jaw, mesh=jaw.mesh.submesh(~gone), labels=jaw.labels[~gone])
+    inner = _only_in(jaw.mesh, gone)
+    flat, _ = _span(jaw.mesh, inner, np.zeros_like(inner))
+    return replace(jaw, mesh=replace(jaw.mesh, vertices=flat), labels=np.where(gone, GINGIVA, jaw.labels))
+
+
 def prepare_stump(jaw: Segmentation, number: int, rng: np.random.Generator) -> Segmentation:
     """Grind a tooth down for a crown: lower, narrower, tapered and without cusps. It keeps its number."""
-    mesh, labels, crown, wall_foot = _part_from_neighbours(jaw.mesh.transformed(jaw.pose), jaw.labels, jaw.labels == number)
+    mesh, labels, crown, wall_foot = _part_from_neighbours(
+        jaw.mesh.transformed(jaw.pose), jaw.labels, jaw.labels == number
+    )
     inner = _only_in(mesh, crown)
     flat, _ = _span(mesh, inner, wall_foot)
     rise = np.maximum(mesh.vertices[inner, 2] - flat[inner, 2], 0)
@@ -52,7 +64,9 @@ def close_gap(jaw: Segmentation, number: int, rng: np.random.Generator) -> Segme
     width = next(tooth.size[0] for tooth in jaw.teeth if tooth.number == number)
     inner = _only_in(mesh, socket)
     flat, _ = _span(mesh, inner, np.zeros_like(inner))
-    moved = drift(replace(jaw, mesh=Mesh(flat, mesh.faces), pose=np.eye(4)), number, width * rng.uniform(0.75, 0.86), width)
+    moved = drift(
+        replace(jaw, mesh=Mesh(flat, mesh.faces), pose=np.eye(4)), number, width * rng.uniform(0.75, 0.86), width
+    )
     kept = np.flatnonzero(~socket)
     labels = jaw.labels.copy()
     labels[socket] = labels[kept[cKDTree(moved.mesh.centroids[kept]).query(moved.mesh.centroids[socket])[1]]]

@@ -31,13 +31,15 @@ def revolve(profile: np.ndarray, spacing: float = 0.3) -> Mesh:
 
 
 def add_hardware(jaw: Segmentation, gap: int, rng: np.random.Generator) -> Segmentation:
-    """Stand a healing abutment or a scan body of random make on the ridge of a gap. It is labelled as no tooth."""
+    """Stand a healing abutment or a scan body of random make on the ridge of a gap, if there is room. It is labelled as no tooth."""
     points = transform_points(jaw.pose, jaw.mesh.centroids)
     centre = jaw.arch.centre(gap) + rng.normal(0, 0.5, 3)
     gum = np.flatnonzero(jaw.labels == GINGIVA)
     foot = points[gum[np.argmin(np.linalg.norm((points[gum] - centre) * [1, 1, 0.1], axis=1))]]
     room = cKDTree(points[jaw.labels != GINGIVA, :2]).query(foot[:2])[0]
-    radius = float(np.clip(room - 0.3, 1.6, rng.uniform(2, 3.6)))
+    if room < 1.9:
+        return jaw
+    radius = min(float(room) - 0.3, rng.uniform(2, 3.6))
     part = _random_part(radius, rng)
 
     axis = unit(np.array([*rng.normal(0, 0.12, 2), 1]))

@@ -31,14 +31,12 @@ def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
 class Mesh:
     """(V, 3) float vertices in millimetres and (F, 3) integer faces. Neither is changed in place.
 
-    `space` is the SPACE tag of the file it came from, "LPS" or "RAS", if it had one. `units` is that file's unit,
-    in which results are written back; the vertices are millimetres whatever it says.
+    `space` is the SPACE tag of the file it came from, "LPS" or "RAS", if it had one.
     """
 
     vertices: np.ndarray
     faces: np.ndarray
     space: str | None = None
-    units: str = "mm"
 
     @cached_property
     def centroids(self) -> np.ndarray:

@@ -9,7 +9,16 @@ from dentalscan.segmentation.teeth import ARCH, GINGIVA, SLOTS, Jaw, slot_of
 
 # Crown centres on the +x side of the jaw frame, central incisor first, in millimetres, from the training jaws.
 _HALF_ARCH: dict[Jaw, list[tuple[float, float]]] = {
-    "upper": [(4.4, 19.3), (11.4, 16.1), (17, 11.3), (19.6, 4), (22.2, -2.8), (24.2, -11.3), (27.7, -20.6), (28.5, -29.5)],
+    "upper": [
+        (4.4, 19.3),
+        (11.4, 16.1),
+        (17, 11.3),
+        (19.6, 4),
+        (22.2, -2.8),
+        (24.2, -11.3),
+        (27.7, -20.6),
+        (28.5, -29.5),
+    ],
     "lower": [(2.7, 16.6), (7.9, 15.1), (13.4, 12), (17.3, 5.9), (19.8, -1.1), (22.6, -10), (24.9, -20.4), (27.5, -30)],
 }
 # Typical mesiodistal crown widths in millimetres, central incisor first.

@@ -1,0 +1,60 @@
+"""Cheap changes made to a prepared jaw each time it is drawn."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dentalscan.mesh.mesh import Mesh
+from dentalscan.segmentation.arch import crown_centres
+from dentalscan.segmentation.frames import HALF_TURNS, class_numbers, classes_of, principal_axes
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import GINGIVA
+from Training.simulation.surfaces import smooth, waves
+
+
+def reshape(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+    """Another mouth like this one: teeth nudged, the arch bent and scaled, and half the time its mirror image."""
+    mesh = _nudge_teeth(jaw, rng) if rng.random() < 0.6 else jaw.mesh
+    vertices = mesh.vertices
+    for wavelength, amplitude in ((70, 1.3), (22, 0.35), (8, 0.08)):
+        bend = np.stack([waves(vertices, rng, wavelength) for _ in range(3)], axis=1)
+        vertices = vertices + bend * amplitude * rng.random()
+    stretch = (
+        np.diag(rng.uniform([0.93, 0.93, 0.88], [1.07, 1.07, 1.18])) + rng.normal(0, 0.02, (3, 3))
+    ) * rng.uniform(0.92, 1.06)
+    mesh = Mesh(vertices @ stretch, mesh.faces)
+    if rng.random() < 0.5:
+        return replace(jaw, mesh=mesh)
+    mirrored = class_numbers(jaw.jaw)[-classes_of(jaw.labels, jaw.jaw)]
+    return replace(jaw, mesh=mesh.transformed(np.diag([-1.0, 1, 1, 1])), labels=mirrored)
+
+
+def pose_error(jaw: Segmentation, rng: np.random.Generator) -> np.ndarray:
+    """A rotation like the orientation network's error, which is larger on a part of an arch."""
+    partial = len(np.unique(jaw.labels)) < 10
+    spread = np.array([8, 8, 18] if partial else [5, 5, 6]) * (2.5 if rng.random() < 0.12 else 1)
+    return Rotation.from_rotvec(rng.normal(0, spread), degrees=True).as_matrix()
+
+
+def unknown_pose(mesh: Mesh, rng: np.random.Generator) -> np.ndarray:
+    """A rotation in which the orientation network may meet a scan: along its principal axes, or already nearly right."""
+    if rng.random() < 0.35:
+        return Rotation.from_rotvec(rng.normal(0, [12, 12, 22]), degrees=True).as_matrix()
+    wobble = Rotation.from_rotvec(rng.normal(0, [20, 6, 6]), degrees=True).as_matrix()
+    return wobble @ HALF_TURNS[rng.integers(4)] @ principal_axes(mesh)
+
+
+def _nudge_teeth(jaw: Segmentation, rng: np.random.Generator) -> Mesh:
+    """Turn, tip, shift and resize each crown a little; the gum follows, and recedes or swells."""
+    mesh = jaw.mesh
+    label = np.zeros(len(mesh.vertices), np.int64)
+    label[mesh.faces] = jaw.labels[:, None]
+    centres, change, shift = np.zeros((49, 3)), np.zeros((49, 3, 3)), np.zeros((49, 3))
+    for number, centre in crown_centres(mesh, jaw.labels).items():
+        turn = Rotation.from_rotvec(rng.normal(0, [3, 3, 5]), degrees=True).as_matrix()
+        centres[number], shift[number] = centre, rng.normal(0, [0.2, 0.2, 0.35])
+        change[number] = turn * rng.normal(1, 0.035) - np.eye(3)
+    shift[GINGIVA, 2] = rng.normal(-0.3, 0.6)
+    steps = np.einsum("nij,nj->ni", change[label], mesh.vertices - centres[label]) + shift[label]
+    return Mesh(mesh.vertices + smooth(Mesh(steps, mesh.faces), np.ones(len(steps), bool), 8, 0.9).vertices, mesh.faces)

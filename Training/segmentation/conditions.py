@@ -1,0 +1,55 @@
+"""The forms in which a labelled jaw is put to the test."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dentalscan.mesh.topology import subdivide
+from dentalscan.segmentation.result import Segmentation
+from Training.segmentation.variants import draw_variant, in_jaw_frame
+from Training.simulation.extraction import extract
+
+
+def _whole(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation]:
+    return [jaw]
+
+
+def _subdivided(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation]:
+    """Sixteen times the faces."""
+    return [replace(jaw, mesh=subdivide(subdivide(jaw.mesh)), labels=np.repeat(jaw.labels, 16))]
+
+
+def _quadrants(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation]:
+    """Both halves, cut by the plane between the central incisors."""
+    jaw = in_jaw_frame(jaw)
+    beyond = jaw.mesh.centroids[:, 0] > jaw.arch.centres[7:9, 0].mean()
+    return [replace(jaw, mesh=jaw.mesh.submesh(half), labels=jaw.labels[half]) for half in (beyond, ~beyond)]
+
+
+def _extracted(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation]:
+    """One to three teeth removed, third molars aside, with the ridge healed."""
+    numbers = [tooth.number for tooth in jaw.teeth if tooth.number % 10 < 8]
+    return [extract(jaw, rng.permutation(numbers)[: min(rng.integers(1, 4), len(numbers) - 1)].tolist(), rng)]
+
+
+def _simulated(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation]:
+    """Four draws of the training simulation."""
+    return [draw_variant(jaw, rng) for _ in range(4)]
+
+
+CONDITIONS: dict[str, Callable[[Segmentation, np.random.Generator], list[Segmentation]]] = {
+    "whole": _whole,
+    "subdivided": _subdivided,
+    "quadrants": _quadrants,
+    "extracted": _extracted,
+    "simulated": _simulated,
+}
+
+
+def in_random_pose(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+    """The jaw turned any way and moved up to 50 mm along each axis."""
+    motion = np.eye(4)
+    motion[:3] = np.column_stack([Rotation.random(random_state=rng).as_matrix(), rng.uniform(-50, 50, 3)])
+    return replace(jaw, mesh=jaw.mesh.transformed(motion), pose=jaw.pose @ np.linalg.inv(motion))

@@ -1,0 +1,143 @@
+"""Scores for any weights, or for a folder of predictions."""
+
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from dentalscan.atomic import replacing, write_json
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import Mesh
+from dentalscan.segmentation.networks.model import Model
+from dentalscan.segmentation.picture import draw_segmentation
+from dentalscan.segmentation.pipeline import segment_mesh
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.storage import point_labels
+from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.tables import write_table
+from Training.segmentation.challenge import challenge_scores
+from Training.segmentation.conditions import CONDITIONS, in_random_pose
+from Training.segmentation.datasets import find_predictions, load_jaw, read_labelled
+from Training.segmentation.metrics import boundary_scores, gum_line_distance, label_ious, overlap_scores
+
+_WORST_DRAWN = 6
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A named jaw's true and predicted labels, on the same mesh."""
+
+    name: str
+    truth: Segmentation
+    predicted: Segmentation
+
+
+def predict(model: Model, mesh: Mesh, jaw: Jaw | None = None) -> Segmentation:
+    """The product's own result. A refused scan counts as all gingiva."""
+    try:
+        return segment_mesh(model, mesh, jaw)
+    except DentalScanError as error:
+        return Segmentation(mesh, np.zeros(len(mesh.faces), np.int64), jaw or "upper", np.eye(4), {}, (str(error),))
+
+
+def run_trials(
+    model: Model, paths: Sequence[Path], condition: str = "whole", give_jaw: bool = False, seed: int = 0
+) -> Iterator[Trial]:
+    """Segment each jaw under a condition, without its colours and in a random pose."""
+    for path in paths:
+        try:
+            jaw = load_jaw(path)
+        except DentalScanError as error:
+            print(f"skipped {error}", file=sys.stderr)
+            continue
+        rng = np.random.default_rng([seed, zlib.crc32(path.stem.encode())])
+        forms = CONDITIONS[condition](jaw, rng)
+        for index, form in enumerate(forms):
+            truth = in_random_pose(form, rng)
+            name = f"{path.stem}-{index + 1}" if len(forms) > 1 else path.stem
+            yield Trial(name, truth, predict(model, truth.mesh, truth.jaw if give_jaw else None))
+
+
+def read_trials(paths: Sequence[Path], folder: Path) -> Iterator[Trial]:
+    """Pair each labelled jaw with the prediction of the same stem in a folder. One that is absent is an error."""
+    for path, prediction in zip(paths, find_predictions(folder, paths), strict=True):
+        mesh, labels = read_labelled(path)
+        predicted = read_labelled(path, prediction)[1] if prediction.suffix == ".json" else read_labelled(prediction)[1]
+        if len(predicted) != len(labels):
+            raise DentalScanError(f"{prediction}: {len(predicted)} faces, where {path.name} has {len(labels)}")
+        truth = replace(load_jaw(path), mesh=mesh, labels=labels)
+        yield Trial(path.stem, truth, replace(truth, labels=predicted))
+
+
+def score(trial: Trial) -> dict[str, float]:
+    """Every metric of one trial: percentages, and the gum line's distance in millimetres."""
+    mesh, truth, predicted = trial.truth.mesh, trial.truth.labels, trial.predicted.labels
+
+    def absent(jaw: Segmentation) -> set[int]:
+        return {number for number in jaw.missing if number % 10 < 8}
+
+    same_jaw = bool(predicted.any()) and (predicted.max() < 30) == (truth.max() < 30)
+    return (
+        overlap_scores(truth, predicted)
+        | boundary_scores(mesh, truth, predicted)
+        | challenge_scores(mesh.vertices, point_labels(mesh, truth), point_labels(mesh, predicted))
+        | {
+            "jaw_right": 100.0 * same_jaw,
+            "missing_named": 100.0 * (same_jaw and absent(trial.truth) == absent(trial.predicted)),
+            "gum_line_mm": gum_line_distance(mesh, truth, predicted),
+        }
+    )
+
+
+def summarise(trials: Iterable[Trial], out: Path | None = None) -> dict[str, float]:
+    """Means over the trials. In `out` go each jaw's scores, each tooth's IoU and a picture of the worst jaws."""
+    rows: dict[str, dict[str, float]] = {}
+    by_tooth: dict[int, list[float]] = {}
+    worst: list[Trial] = []
+    for trial in trials:
+        rows[trial.name] = score(trial)
+        for number, iou in label_ious(trial.truth.labels, trial.predicted.labels).items():
+            by_tooth.setdefault(number, []).append(iou)
+        worst = sorted([*worst, trial], key=lambda each: rows[each.name]["pooled_iou"])[:_WORST_DRAWN]
+    if not rows:
+        raise DentalScanError("there is no jaw to score")
+    names = list(next(iter(rows.values())))
+    means = {"scans": len(rows)} | {
+        name: float(np.ma.masked_invalid([row[name] for row in rows.values()]).mean()) for name in names
+    }
+    if out is not None:
+        write_table(
+            out / "scans.csv",
+            ["scan", *names],
+            ({"scan": name} | {k: round(v, 3) for k, v in row.items()} for name, row in rows.items()),
+        )
+        teeth = (
+            {"fdi": n or "gingiva", "scans": len(v), "iou": round(float(np.mean(v)), 2)}
+            for n, v in sorted(by_tooth.items())
+        )
+        write_table(out / "teeth.csv", ["fdi", "scans", "iou"], teeth)
+        write_json(
+            out / "summary.json",
+            {k: v if np.isfinite(v) else None for k, v in means.items()} | {"worst": [trial.name for trial in worst]},
+        )
+        _draw(worst, out / "worst.png")
+    return means
+
+
+def _draw(trials: list[Trial], path: Path, size: int = 480) -> None:
+    """Truth above and prediction below, the worst on the left."""
+    sheet = Image.new("RGB", (size * len(trials), 2 * size))
+    for column, trial in enumerate(trials):
+        shown = (
+            trial.predicted
+            if (trial.predicted.labels != GINGIVA).any()
+            else replace(trial.truth, labels=trial.predicted.labels)
+        )
+        sheet.paste(draw_segmentation(trial.truth, size), (column * size, 0))
+        sheet.paste(draw_segmentation(shown, size), (column * size, size))
+    with replacing(path) as temporary:
+        sheet.save(temporary, "PNG")

@@ -1,0 +1,54 @@
+"""Scores of one jaw's predicted labels against the true ones, in per cent."""
+
+import numpy as np
+
+from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.sampling import nearest
+from dentalscan.mesh.topology import half_edges, paired_sides
+from dentalscan.segmentation.teeth import GINGIVA
+
+
+def label_ious(truth: np.ndarray, predicted: np.ndarray) -> dict[int, float]:
+    """IoU of each label that is in either, gingiva included."""
+    both = np.bincount(truth[truth == predicted], minlength=49)
+    either = np.bincount(truth, minlength=49) + np.bincount(predicted, minlength=49) - both
+    return {int(label): float(100 * both[label] / either[label]) for label in np.flatnonzero(either)}
+
+
+def overlap_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """Pooled IoU, class mIoU and the share of teeth numbered right, all over faces."""
+    right = np.count_nonzero((truth == predicted) & (truth != GINGIVA))
+    ious = label_ious(truth, predicted)
+    return {
+        "pooled_iou": 100 * right / max(right + np.count_nonzero(truth != predicted), 1),
+        "class_miou": float(np.mean(list(ious.values()))),
+        "numbered_right": 100 * float(np.mean([ious[number] > 50 for number in np.unique(truth[truth != GINGIVA])])),
+    }
+
+
+def boundary_scores(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """IoU of the faces with another label among their 8 nearest, and of those with more than 4, the paper's rule."""
+    around = nearest(mesh.centroids, mesh.centroids, 9)[1][:, 1:]
+    true_count, predicted_count = ((labels[around] != labels[:, None]).sum(axis=1) for labels in (truth, predicted))
+
+    def iou(above: int) -> float:
+        a, b = true_count > above, predicted_count > above
+        return 100 * np.count_nonzero(a & b) / max(np.count_nonzero(a | b), 1)
+
+    return {"boundary_iou": iou(0), "boundary_iou_paper": iou(4)}
+
+
+def gum_line_distance(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> float:
+    """Mean distance in millimetres from the predicted gum line to the true one, on a welded mesh."""
+    sides = paired_sides(mesh.faces)
+    ends = mesh.vertices[np.stack(half_edges(mesh.faces))[:, sides[:, 0]]]
+
+    def line(labels: np.ndarray) -> np.ndarray:
+        is_gum = labels[sides // 3] == GINGIVA
+        return ends[:, is_gum[:, 0] != is_gum[:, 1]]
+
+    true_line, (start, end) = line(truth), line(predicted)
+    if not len(start) or not true_line.size:
+        return float("nan")
+    distance = nearest(np.linspace(true_line[0], true_line[1], 21).reshape(-1, 3), (start + end) / 2, 1)[0][:, 0]
+    return float(np.average(distance, weights=np.linalg.norm(end - start, axis=1)))

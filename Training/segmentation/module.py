@@ -1,0 +1,46 @@
+"""One optimisation step for both segmentation networks."""
+
+import math
+from typing import Any
+
+import lightning
+import torch
+
+from dentalscan.segmentation.networks.model import Model, to_device
+from Training.optimiser import Muon
+from Training.segmentation.config import TrainingConfig
+from Training.segmentation.examples import Batch
+from Training.segmentation.losses import face_losses, pose_losses
+
+
+class SegmentationModule(lightning.LightningModule):
+    """Trains a Model with a warm-up and then the paper's cosine decay."""
+
+    def __init__(self, model: Model, config: TrainingConfig) -> None:
+        super().__init__()
+        self.model, self.config = model, config
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        return to_device(batch, device)
+
+    def training_step(self, batch: Batch, index: int) -> torch.Tensor:
+        terms = [
+            face_losses(self.model.crosstooth(faces.inputs), faces, self.config.contrastive_weight)
+            | pose_losses(self.model.orientation(pose.patches), pose)
+            for faces, pose in zip(batch.faces, batch.poses, strict=True)
+        ]
+        means = {f"loss/{name}": torch.stack([each[name] for each in terms]).mean() for name in terms[0]}
+        self.log_dict(means, batch_size=len(terms))
+        return torch.stack(list(means.values())).sum()
+
+    def configure_optimizers(self) -> Any:
+        config = self.config
+        kind = Muon if config.optimiser == "muon" else torch.optim.AdamW
+        optimiser = kind(self.parameters(), lr=config.learning_rate, weight_decay=config.weight_decay)
+
+        def rate(step: int) -> float:
+            warmth = min(1, (step + 1) / min(150, config.steps / 5))
+            return warmth * (1e-3 + (1 - 1e-3) * (1 + math.cos(math.pi * step / config.steps)) / 2)
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

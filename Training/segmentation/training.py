@@ -1,0 +1,74 @@
+"""A whole segmentation training run: prepare, fit, validate and write the weights."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from dentalscan.errors import DentalScanError
+from dentalscan.segmentation.config import ModelConfig
+from dentalscan.segmentation.networks.model import Model, read_model
+from Training.loop import fit
+from Training.segmentation.cache import prepare, read_prepared
+from Training.segmentation.config import TrainingConfig
+from Training.segmentation.datasets import find_jaws, split_by_patient
+from Training.segmentation.evaluation import predict
+from Training.segmentation.examples import draw_batch
+from Training.segmentation.metrics import overlap_scores
+from Training.segmentation.module import SegmentationModule
+
+
+def train(
+    data: Path,
+    out: Path,
+    model_config: ModelConfig,
+    config: TrainingConfig,
+    *,
+    init: Path | None = None,
+    cache: Path | None = None,
+    seed: int = 0,
+    every: int = 500,
+    device: str = "auto",
+    precision: str = "32-true",
+    workers: int = 1,
+) -> Path:
+    """Train on the labelled scans under `data`, and return the weights file. With `init`, its config is the model's."""
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)
+    model = Model(model_config) if init is None else read_model(init).train()
+    prepared = prepare(find_jaws(data), cache or out / "cache", model.config, config.variants, workers)
+    if not prepared:
+        raise DentalScanError(f"{data}: none of its scans can be used")
+    training, validation = split_by_patient(list(prepared), config.validation_share)
+    print(f"{len(training)} jaws for training, {len(validation)} for validation")
+    weights = out / "weights.safetensors"
+    first = fit(
+        SegmentationModule(model, config),
+        partial(draw_batch, [prepared[path] for path in training], model, config),
+        out,
+        steps=config.steps,
+        seed=seed,
+        validate=partial(_validate, model, [prepared[path] for path in validation]),
+        every=every,
+        device=device,
+        precision=precision,
+        workers=workers - 1,
+    )
+    if first:
+        model.save(weights)
+    return weights
+
+
+def _validate(model: Model, files: Sequence[Sequence[Path]]) -> dict[str, float]:
+    """Mean scores of the whole pipeline on the unchanged validation jaws, and on one simulated scan of each."""
+    means = {}
+    for index, name in enumerate(("plain", "simulated")):
+        jaws = [read_prepared(variants[index]) for variants in files if index < len(variants)]
+        with torch.autocast(model.device.type, enabled=False):
+            scores = [overlap_scores(jaw.labels, predict(model, jaw.mesh).labels) for jaw in jaws]
+        means |= (
+            {f"{name}_{key}": float(np.mean([each[key] for each in scores])) for key in scores[0]} if scores else {}
+        )
+    return means

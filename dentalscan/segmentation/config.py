@@ -1,0 +1,28 @@
+"""What a weights file says about the networks that it fits and the input that they expect."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """Sizes of CrossTooth. The values are in Training's configs; sequences run from the finest stage to the coarsest."""
+
+    # Downsampling: at most `faces`, and at most `density` a square millimetre.
+    faces: int
+    density: float
+    concave_weight: float
+    # The point stream, or "none" for images alone.
+    backbone: Literal["grid", "transformer", "none"]
+    widths: list[int]
+    blocks: list[int]
+    neighbours: list[int]
+    # The image stream; no views leaves it out. `one_hot` is the paper's encoding of the pooled pixel classes.
+    views: int
+    image_size: int
+    image_widths: list[int]
+    image_blocks: int
+    one_hot: bool
+    pose_widths: list[int]
+    # Divides the scores of whole numberings before they become confidences; fitted on validation jaws.
+    temperature: float = 1.0

@@ -1,0 +1,120 @@
+"""Numbered teeth on a downsampled mesh: CrossTooth's evidence, clustered into crowns and numbered along the arch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import Mesh
+from dentalscan.segmentation.arch import pose_from_labels
+from dentalscan.segmentation.borders import without_islands
+from dentalscan.segmentation.frames import class_numbers, classes_of, rotated
+from dentalscan.segmentation.instances import Crowns, Evidence, find_crowns, share_faces
+from dentalscan.segmentation.networks.model import Model, to_device
+from dentalscan.segmentation.numbering import LEFT_OUT, number_crowns
+from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.segmentation.views import cameras
+
+Pin = tuple[int, np.ndarray]
+_MIRROR = np.diag([-1.0, 1, 1, 1])
+_PIN_REACH = 8.0  # mm
+_WELL_POSED = 15.0  # degrees
+_LEAST_TOOTH_AREA = 40.0  # square millimetres
+
+
+class NoTeeth(DentalScanError):
+    """The network sees no tooth."""
+
+    def __init__(self) -> None:
+        super().__init__("no teeth found: this does not look like a scan of a jaw with teeth")
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """(F, L) chances of the (L,) FDI `numbers`, gingiva first; their confidence; the area of the largest
+    tooth left unnumbered; the numbering's score; the jaw numbered, and the log-odds that the shape is an upper's."""
+
+    chances: np.ndarray
+    numbers: np.ndarray
+    confidence: np.ndarray
+    unnumbered_area: float
+    score: float
+    jaw: Jaw
+    upper: float
+
+    @property
+    def labels(self) -> np.ndarray:
+        """(F,) the likeliest numbers."""
+        return self.numbers[self.chances.argmax(axis=1)]
+
+
+def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None) -> Labelling:
+    """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show that pose to be off."""
+    labelling = _label(model, mesh, rotation, jaw, pin)
+    if pin is not None and len(labelling.numbers) < 10:
+        # A short row of teeth can be taken the wrong way round, which the pin may reveal.
+        turned = np.diag([-1.0, -1, 1]) @ rotation
+        other = _label(model, mesh, turned, jaw, pin)
+        if other.score > labelling.score + 3:
+            labelling, rotation = other, turned
+    for _ in range(2):
+        fitted = pose_from_labels(mesh, labelling.labels, labelling.jaw)[:3, :3]
+        if (
+            len(labelling.numbers) < 4
+            or np.degrees(Rotation.from_matrix(fitted @ rotation.T).magnitude()) < _WELL_POSED
+        ):
+            break
+        labelling, rotation = _label(model, mesh, fitted, jaw, pin), fitted
+    return labelling
+
+
+def gather_evidence(model: Model, mesh: Mesh) -> Evidence:
+    """CrossTooth's mean answer for a mesh in the centred jaw frame and for its mirror image."""
+    chances, offsets, upper = _answer(model, mesh)
+    mirrored_chances, mirrored_offsets, mirrored_upper = _answer(model, mesh.transformed(_MIRROR))
+    chances = (chances + np.roll(mirrored_chances[:, ::-1], 1, axis=1)) / 2
+    votes = mesh.centroids + (offsets + mirrored_offsets * [-1, 1, 1]) / 2
+    return Evidence(
+        chances, votes, float(np.average(upper + mirrored_upper, weights=1.001 - chances[:, 0])) / 2, mesh.areas
+    )
+
+
+def _answer(model: Model, mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    inputs, _ = model.crosstooth.inputs(mesh, cameras(model.config.views))
+    outputs = model.crosstooth(to_device(inputs, model.device))
+    return outputs.classes.softmax(dim=1).cpu().numpy(), outputs.offsets.cpu().numpy(), outputs.upper.cpu().numpy()
+
+
+def _label(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None) -> Labelling:
+    evidence = gather_evidence(model, rotated(mesh, rotation))
+    jaw = jaw or ("upper" if evidence.upper > 0 else "lower")
+    crowns = find_crowns(evidence)
+    if (crowns.areas * crowns.solidity).max(initial=0) < _LEAST_TOOTH_AREA:
+        raise NoTeeth
+    pinned = (
+        None
+        if pin is None
+        else (_pinned_crown(mesh, evidence, crowns, pin), int(classes_of(np.array(pin[0]), jaw)) - 1)
+    )
+    numbering = number_crowns(crowns, jaw, model.config.temperature, pinned)
+    kept = np.flatnonzero(numbering.places != LEFT_OUT)
+    return Labelling(
+        without_islands(mesh, share_faces(evidence, crowns, kept)),
+        np.array([GINGIVA, *class_numbers(jaw)[numbering.places[kept] + 1]]),
+        np.array([1, *numbering.confidence[kept]]),
+        float(np.delete(crowns.areas, kept).max(initial=0)),
+        numbering.score,
+        jaw,
+        evidence.upper,
+    )
+
+
+def _pinned_crown(mesh: Mesh, evidence: Evidence, crowns: Crowns, pin: Pin) -> int:
+    distance = np.where(evidence.chances[:, 0] < 0.5, np.linalg.norm(mesh.centroids - pin[1], axis=1), np.inf)
+    if not distance.min() < _PIN_REACH:
+        raise DentalScanError(
+            f"the point pinned as {pin[0]} is {distance.min():.0f} mm from the nearest tooth; put it on the crown"
+        )
+    vote = np.median(evidence.votes[np.argsort(distance)[:5]], axis=0)
+    return int(np.linalg.norm(crowns.centres - vote, axis=1).argmin())

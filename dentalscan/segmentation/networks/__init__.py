@@ -1,0 +1,1 @@
+"""The networks, each defined once. Training adds only their losses."""

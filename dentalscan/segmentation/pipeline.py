@@ -1,0 +1,133 @@
+"""From a scan to numbered teeth."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.downsampling import downsample_with_owners
+from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.reading import check_mesh, read_mesh
+from dentalscan.mesh.repair import repair
+from dentalscan.mesh.units import MILLIMETRES, in_millimetres
+from dentalscan.segmentation.arch import pose_from_labels
+from dentalscan.segmentation.borders import refine
+from dentalscan.segmentation.frames import face_budget
+from dentalscan.segmentation.labelling import Labelling, Pin, label_teeth
+from dentalscan.segmentation.networks.model import Model, load_model
+from dentalscan.segmentation.pose import Bearing, find_bearing
+from dentalscan.segmentation.result import DOUBTFUL_BELOW, Segmentation
+from dentalscan.segmentation.teeth import GINGIVA, JAWS, Jaw, jaw_of
+
+Progress = Callable[[str, float], None]
+
+
+def segment(
+    scan: str | PathLike[str] | Mesh,
+    *,
+    jaw: str | None = None,
+    weights: str | PathLike[str] | None = None,
+    device: str = "auto",
+    units: str | None = None,
+    pin: tuple[int, Sequence[float] | np.ndarray] | None = None,
+    progress: Progress | None = None,
+) -> Segmentation:
+    """Number the teeth of one jaw, or a part of one, in any pose. The scan itself is never changed.
+
+    `jaw` is "upper" or "lower", and is recognised from shape if left out. `units` is that of the scan's coordinates
+    if not millimetres. `pin` is an FDI number and a point on that tooth, in those coordinates; the others follow it.
+    `progress` is told each stage's name and the share done as the stage starts. Raises DentalScanError on bad input.
+    """
+    report = progress or _quiet
+    known_jaw = _known_jaw(jaw, pin)
+    report("Reading", 0.0)
+    if isinstance(scan, Mesh):
+        check_mesh(scan)
+    mesh = in_millimetres(scan, units) if isinstance(scan, Mesh) else read_mesh(scan, units)
+    pinned = None if pin is None else (int(pin[0]), np.asarray(pin[1], float) * MILLIMETRES[units or "mm"])
+    report("Loading weights", 0.05)
+    model = load_model(weights, device)
+    try:
+        return segment_mesh(model, mesh, known_jaw, pinned, report)
+    except DentalScanError as error:
+        if isinstance(scan, Mesh):
+            raise
+        raise DentalScanError(f"{scan}: {error}") from error
+
+
+def _quiet(stage: str, done: float) -> None:
+    pass
+
+
+@torch.inference_mode()
+def segment_mesh(
+    model: Model, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
+) -> Segmentation:
+    """`segment` for a model in hand and a checked mesh in millimetres."""
+    report("Repairing", 0.1)
+    clean, index = repair(mesh)
+    copy = _working_copy(model, clean, report)
+    if copy.bearing.inverted > 0:
+        copy = _working_copy(model, clean.inside_out(), _quiet)
+    if copy.bearing.both_jaws > 0:
+        raise DentalScanError("it seems to hold both jaws; export the upper and the lower as separate files")
+
+    report("Finding teeth", 0.5)
+    labelling = label_teeth(model, copy.coarse, copy.bearing.rotation, jaw, pin)
+    jaw_chance, warnings = _judge_jaw(jaw is not None, labelling)
+    report("Refining borders", 0.8)
+    labels = labelling.numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.chances)]
+    labels = np.append(labels, GINGIVA)[index]
+
+    present = np.bincount(labels, minlength=49) > 0
+    confidence = {
+        int(number): float(chance * jaw_chance)
+        for number, chance in zip(labelling.numbers[1:], labelling.confidence[1:], strict=True)
+        if present[number] and (pin is None or number != pin[0])
+    }
+    if labelling.unnumbered_area > 40:
+        warnings.append("Something shaped like a tooth has no place in the numbering. Check for an extra tooth.")
+    pose = pose_from_labels(copy.coarse, labelling.labels, labelling.jaw)
+    report("Done", 1.0)
+    return Segmentation(mesh, labels, labelling.jaw, pose, confidence, tuple(warnings))
+
+
+@dataclass(frozen=True)
+class _WorkingCopy:
+    fine: Mesh
+    coarse: Mesh
+    owners: np.ndarray
+    bearing: Bearing
+
+
+def _working_copy(model: Model, fine: Mesh, report: Progress) -> _WorkingCopy:
+    report("Downsampling", 0.15)
+    coarse, owners = downsample_with_owners(fine, face_budget(fine, model.config), model.config.concave_weight)
+    report("Finding the pose", 0.4)
+    return _WorkingCopy(fine, coarse, owners, find_bearing(model, coarse))
+
+
+def _known_jaw(jaw: str | None, pin: tuple[int, Sequence[float] | np.ndarray] | None) -> Jaw | None:
+    named = next((known for known in JAWS if known == str(jaw).strip().lower()), None)
+    if jaw is not None and named is None:
+        raise DentalScanError(f"the jaw is upper or lower, not {jaw!r}")
+    if pin is None:
+        return named
+    if np.shape(pin[1]) != (3,) or not np.isfinite(pin[1]).all():
+        raise DentalScanError("a pin is a tooth number and a point of three coordinates")
+    if named not in (None, jaw_of(pin[0])):
+        raise DentalScanError(f"the pinned tooth {pin[0]} is not in the {named} jaw")
+    return jaw_of(pin[0])
+
+
+def _judge_jaw(given: bool, labelling: Labelling) -> tuple[float, list[str]]:
+    """The chance that the jaw is right, and what the user should be told of it."""
+    chance = float(expit(labelling.upper if labelling.jaw == "upper" else -labelling.upper))
+    if given:
+        return 1.0, [f"Numbered as the {labelling.jaw} jaw, as given, but it looks like the other."] * (chance < 0.02)
+    unsure = f"Taken as the {labelling.jaw} jaw, but its shape leaves doubt. If that is wrong, give the jaw."
+    return chance, [unsure] * (chance < DOUBTFUL_BELOW)
