@@ -67,6 +67,8 @@ def _margin(part: Part, demands: Demands) -> _Verdict:
         return "fail", f"{reason}, more than {most:g} mm"
     if depth > rules.margin_depth_warn + _SLACK:
         return "warn", f"{reason}, more than {rules.margin_depth_warn:g} mm"
+    if None in demands.measurements.tissue_heights.values():
+        return "warn", f"{reason} that was seen, but one side was not"
     return "pass", reason
 
 

@@ -9,7 +9,7 @@ from dentalscan.segmentation.teeth import GINGIVA
 
 COLOURS = {"gum": "#d1607a", "teeth": "#55504a", "antagonist": "#3d7fb8", "part": "#1b8a5a", "lines": "#111111"}
 
-_HALF_WIDTH, _HEIGHT = 12.0, 22.0  # mm
+_HALF_WIDTH, _HEIGHT = 12.0, 19.0  # mm
 # The azimuth that points right, the frame's axis along it, and the sides on the left and right.
 _VIEWS = {"buccolingual": (np.pi / 2, 1, ("lingual", "buccal")), "mesiodistal": (0.0, 0, ("distal", "mesial"))}
 
@@ -18,9 +18,7 @@ def section_svg(design: Design, view: str) -> str:
     """One section, "buccolingual" or "mesiodistal". A unit is a millimetre, and the crown is up in either jaw."""
     azimuth, _, sides = _VIEWS[view]
     frame, surroundings = design.measurements.frame, design.case.surroundings
-    bottom = (design.measurements.tissue_height or 0) - 7.5
-    if design.pose:
-        bottom = min(bottom, -2.5)
+    bottom = min((design.measurements.tissue_height or 0) - 5.5, -4) if design.pose else -9
 
     def section(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
         return cut(Mesh(frame.local(mesh.vertices), mesh.faces), azimuth)
@@ -42,13 +40,13 @@ def section_svg(design: Design, view: str) -> str:
     if design.parts:
         shapes.append(_strokes(section(design.part_mesh(design.parts[0].part))[0], COLOURS["part"], 0.16))
     if design.pose:
-        shapes.append(_strokes(np.array([[[0, z], [0, z + 0.4]] for z in np.arange(-1.5, 14, 0.8)]), "#777777", 0.05))
+        shapes.append(_strokes(np.array([[[0, z], [0, z + 0.4]] for z in np.arange(0, 13, 0.8)]), "#777777", 0.05))
         shapes.append(_strokes(np.array([[[-2, 0], [2, 0]]]), COLOURS["lines"], 0.16))
-        shapes.append(_text(0, -1.2, "platform"))
+        shapes.append(_text(0, -0.9, "platform"))
     shapes += _dimensions(design, view)
     top = bottom + _HEIGHT
     shapes += [_text(-9.8, top - 1.3, sides[0]), _text(9.8, top - 1.3, sides[1])]
-    shapes += _dimension(np.array([[-11, bottom + 0.7], [-6, bottom + 0.7]]), "5 mm")
+    shapes += _dimension(np.array([[-11.5, bottom + 0.5], [-9.5, bottom + 0.5]]), "2 mm")
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{view} section" font-family="sans-serif" '
         f'viewBox="{-_HALF_WIDTH * 100:.0f} {-top * 100:.0f} {_HALF_WIDTH * 200:.0f} {_HEIGHT * 100:.0f}">'
@@ -65,9 +63,9 @@ def _dimensions(design: Design, view: str) -> list[str]:
         if (line := lines.get(f"tissue_height_{side}")) is not None:
             shapes += _upright(line, line[0, 0] + sign * 0.9, f"{line[1, 1]:.1f}")
     if (line := lines.get("restorative_space")) is not None and view == "buccolingual":
-        shapes += _upright(line, 8.3, f"space {line[1, 1]:.1f}")
+        shapes += _upright(line, 7.4, f"space {line[1, 1]:.1f}")
     if (line := lines.get("ridge_width")) is not None and view == "buccolingual":
-        level = min(line[0, 1], 0) - 2.6
+        level = min(line[0, 1], -2.4)
         for x, z in line:
             shapes.append(_strokes(np.array([[[x, z], [x, level]]]), "#888888", 0.03))
         shapes += _dimension(line * [1, 0] + [0, level], f"ridge {measurements.ridge_width:.1f}")

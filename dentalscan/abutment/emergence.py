@@ -48,7 +48,9 @@ def _fit_floor(samples: Samples, frame: Frame) -> ImplantPose | None:
         frame = frame.raised(level[0]).nudged(shift, -level[1:])
     dish = solve(np.column_stack([plane, polar.r[floor]]), polar.z[floor], np.ones(len(plane)))[3]
     at_edge = (polar.r > radius - 0.5) & (polar.r < radius - 0.15)
-    is_flat = abs(dish) < _MOST_DISH or (polar.r[floor].std() < 0.2 and abs(dish) < 2 * _MOST_DISH)
+    # The narrow ledge around a connection is rounded off by the scanner, but a bowl has no second wall below it.
+    connection = polar.on_wall & (polar.z < -0.1) & (polar.z > -0.8) & (polar.r < radius - 0.25)
+    is_flat = abs(dish) < _MOST_DISH or (polar.coverage(connection) >= 0.75 and polar.r[floor].std() < 0.25)
     is_empty = ((polar.r < radius - 0.4) & (polar.z > 0.5)).sum() < 30
     is_round = min(polar.coverage(wall), polar.coverage(floor & at_edge)) >= 0.75 and np.median(wall_misses) < 0.1
     if not (is_flat and is_empty and is_round and _FLOOR_RADII[0] < radius < _FLOOR_RADII[1]):

@@ -17,19 +17,22 @@ from dentalscan.segmentation.teeth import GINGIVA
 
 _MACHINED_WITHIN = 0.07  # mm
 _MOST_RESIDUAL = 0.05  # mm
+_CAP_STANDS = 3.0  # mm above the gum at most, where a scan body stands taller
 
 
 @dataclass(frozen=True, eq=False)
 class Hardware:
     """A body about an axis. The frame's origin is on top, and `radii` is its outline at the rising `heights`.
 
-    `residual` is the scan's root mean square distance from the fitted shape, in millimetres.
+    `residual` is the scan's root mean square distance from the fitted shape, in millimetres. `shapes_gum` says
+    that it is a healing abutment, so that gum which touches it has the width that the abutment must fill.
     """
 
     frame: Frame
     heights: np.ndarray
     radii: np.ndarray
     residual: float
+    shapes_gum: bool = False
 
     @property
     def diameter(self) -> float:
@@ -75,7 +78,9 @@ def fit_hardware(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
     if not (proud and has_lid and residual < _MOST_RESIDUAL):
         return None
     # A cusp can be three quarters round. A scan body with a broad flat is no rounder, but the rest of it is exact.
-    return body if on_outline[exposed].mean() > (0.6 if np.median(np.abs(misses)) < 0.018 else 0.8) else None
+    if on_outline[exposed].mean() < (0.6 if np.median(np.abs(misses)) < 0.018 else 0.8):
+        return None
+    return replace(body, shapes_gum=bool(height - gum.max() < _CAP_STANDS))
 
 
 def without_hardware(segmentation: Segmentation, body: Hardware, tooth: int) -> Segmentation:
@@ -106,6 +111,10 @@ def unlabel_hardware(segmentation: Segmentation) -> Segmentation:
 
 def _carried_down(heights: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An outline continued along its taper, for the side on which the gum is lowest."""
+    # A step outwards, well below the top, is the wall of a funnel around the body.
+    steps = np.flatnonzero((-np.diff(radii) > 0.15) & (heights[1:] < -1.2))
+    first = steps[-1] + 1 if len(steps) else 0
+    heights, radii = heights[first:], radii[first:]
     low = (heights < heights[0] + 1.5) & (heights < -0.6)
     taper = np.clip(np.polyfit(heights[low], radii[low], 1)[0], 0, 0.2) if low.sum() >= 4 else 0
     return np.append(heights[0] - 3, heights), np.append(radii[0] - 3 * taper, radii)

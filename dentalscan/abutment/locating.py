@@ -1,6 +1,6 @@
 """From a segmentation and what the user knows, to the site, the implant's pose and any hardware on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dentalscan.abutment.emergence import emergence_pose
 from dentalscan.abutment.hardware import Hardware, find_hardware, unlabel_hardware, without_hardware
@@ -58,5 +58,5 @@ def _read(patch: Patch, candidates: list[Turned], evidence: Evidence) -> tuple[I
         return scan_body_pose(patch, evidence, candidates)
     body = find_hardware(patch, candidates)
     if isinstance(evidence, tuple):
-        return healing_abutment_pose(body, evidence, patch.site.tooth), body
+        return healing_abutment_pose(body, evidence, patch.site.tooth), body and replace(body, shapes_gum=True)
     return evidence or (None if body else emergence_pose(candidates)), body

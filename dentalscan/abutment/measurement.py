@@ -68,7 +68,7 @@ def measure(surroundings: Surroundings, pose: ImplantPose | None) -> Measurement
         restorative_space=space,
         mesiodistal_gap=site.gap_width,
         ridge_width=None if tissue.ridge is None else float(np.ptp(tissue.ridge[:, 1])),
-        emergence_width=_emergence_width(tissue, pose) if pose else None,
+        emergence_width=_emergence_width(tissue) if pose else None,
         angulation=degrees_between(pose.axis, site.axes[2]) if pose else None,
         beside=frame.local(surroundings.teeth),
         above=above,
@@ -76,8 +76,8 @@ def measure(surroundings: Surroundings, pose: ImplantPose | None) -> Measurement
     )
 
 
-def _emergence_width(tissue: Tissue, pose: ImplantPose) -> float | None:
-    if len(tissue.rims) < len(SIDES) or not (tissue.is_open or pose.method == "healing abutment"):
+def _emergence_width(tissue: Tissue) -> float | None:
+    if len(tissue.rims) < len(SIDES) or not tissue.is_open:
         return None
     return 2 * float(np.mean([np.hypot(x, y) for x, y, _ in tissue.rims.values()]))
 
@@ -88,8 +88,9 @@ def _frame_on_gum(surroundings: Surroundings) -> Frame:
     if body:
         return site.frame.moved(body.frame.origin, body.frame.up)
     gum = site.local(surroundings.patch.mesh.centroids[surroundings.patch.labels == GINGIVA])
-    under = gum[(np.abs(gum[:, 0]) < 1) & (np.abs(gum[:, 1]) < 4)]
+    under = gum[(np.abs(gum[:, 0]) < 1) & (np.abs(gum[:, 1]) < 6)]
     if not len(under):
         return site.frame
-    crest = under[under[:, 2] > under[:, 2].max() - 0.7].mean(0)
-    return Frame(site.frame.to_scan(crest * [0, 1, 1]), site.axes)
+    crest = under[:, 2].max()
+    across = under[under[:, 2] > crest - 2.5, 1]
+    return Frame(site.frame.to_scan(np.array([0, (across.min() + across.max()) / 2, crest])), site.axes)

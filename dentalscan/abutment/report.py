@@ -11,13 +11,13 @@ from dentalscan.segmentation.notation import tooth_name
 
 _STYLE = """
 @page { margin: 10mm }
-body { font: 8pt/1.25 sans-serif; color: #111; max-width: 186mm; margin: 0 auto; overflow-wrap: anywhere }
+body { font: 8pt/1.2 Arial, Helvetica, sans-serif; color: #111; max-width: 186mm; margin: 0 auto; overflow-wrap: break-word }
 h1 { font-size: 14pt; margin: 0 } h2 { font-size: 9pt; margin: 2.5mm 0 1mm } p, ul { margin: 1mm 0 }
 ul { padding-left: 4mm } table { border-collapse: collapse; width: 100% }
 td { padding: 0.3mm 1.5mm 0.3mm 0; border-top: 0.2mm solid #ddd; vertical-align: top }
 .answer { font-size: 11pt; font-weight: bold; margin: 2mm 0 } .quiet { color: #555 }
 .pair { display: flex; gap: 6mm } .pair > div { width: 90mm }
-svg { display: block; width: 80mm; height: 73.3mm; border: 0.2mm solid #ccc }
+svg { display: block; width: 88mm; height: 69.7mm; border: 0.2mm solid #ccc }
 .warn { color: #8a5a00 } .fail { color: #b01818 } .not-checked { color: #555 } .pass { color: #14663f }
 """
 _SHOWN = 3
@@ -61,7 +61,7 @@ def _table(title: str, rows: list[record.Row]) -> str:
 
 
 def _parts(design: Design) -> str:
-    """Every check of the first part, and what is not a pass of the next ones."""
+    """Every check of the first part, and the names of those that the next ones do not pass."""
     shown = (design.parts or design.rejected)[:_SHOWN]
     if not shown:
         return ""
@@ -75,8 +75,8 @@ def _part(ranked: RankedPart, in_full: bool) -> str:
     checks = [check for check in ranked.checks if in_full or check.status != "pass"]
     lines = [
         f'<b class="{check.status.replace(" ", "-")}">{check.status}</b> {check.name}'
-        + (f": {escape(check.reason)}" if in_full or check.status != "not checked" else "")
+        + (f": {escape(check.reason)}" if in_full or check.status == "fail" else "")
         for check in checks
     ]
     name = f'<b>{escape(ranked.part.label)}</b><br><span class="quiet">{escape(ranked.part.source)}</span>'
-    return f'<tr><td width="38%">{name}</td><td>{("<br>" if in_full else "; ").join(lines) or "all pass"}</td></tr>'
+    return f'<tr><td width="44%">{name}</td><td>{("<br>" if in_full else "; ").join(lines) or "all pass"}</td></tr>'
