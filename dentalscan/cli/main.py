@@ -1,6 +1,8 @@
 """The entry point."""
 
 import argparse
+import atexit
+import gc
 import io
 import re
 import sys
@@ -36,6 +38,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code."""
+    if arguments is None:
+        _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack the letters of a file's name.
     args = build_parser().parse_args(_join_negative_points(sys.argv[1:] if arguments is None else arguments))
@@ -47,6 +51,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         complain("interrupted; run the same command again to go on from here")
         return _INTERRUPTED
+
+
+def _spare_the_collector() -> None:
+    """Searching torch's many objects for cycles, while importing and again on exit, takes as long as a scan does."""
+    gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)
 
 
 def _join_negative_points(arguments: Sequence[str]) -> list[str]:

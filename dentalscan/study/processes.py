@@ -4,6 +4,7 @@ These are plain child processes: `multiprocessing` would run a user's script aga
 a crash belonged to.
 """
 
+import gc
 import os
 import pickle
 import shutil
@@ -42,6 +43,7 @@ def run_here(tasks: Sequence[Task]) -> Answers:
     """One after another, in this process."""
     for index, task in enumerate(tasks):
         yield index, perform(task)
+        gc.collect(0)  # The command makes collections rare, and a cycle can hold a whole scan.
 
 
 def run_in_processes(tasks: Sequence[Task], workers: int) -> Answers:

@@ -71,4 +71,5 @@ class SegmentationJob(Job):
         }
         headline = f"{segmentation.jaw} jaw, {len(teeth)} {'tooth' if len(teeth) == 1 else 'teeth'}"
         headline += "".join(f", {kind} {summary[kind]}" for kind in ("missing", "doubtful") if summary[kind])
+        headline += f" ({self.notation} notation)" * (self.notation.upper() != "FDI")
         return Result(summary, headline, segmentation.warnings, draw)
