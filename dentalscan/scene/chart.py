@@ -38,10 +38,8 @@ class ToothChart:
                 button.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
                 button.connect("clicked()", lambda number=number: self._on_click(number))
                 grid.addWidget(button, row, slot + (slot >= SLOTS // 2))
-        for column, side, alignment in (
-            (0, _("Patient's right"), qt.Qt.AlignLeft),
-            (9, _("Patient's left"), qt.Qt.AlignRight),
-        ):
+        sides = (0, _("Patient's right"), qt.Qt.AlignLeft), (SLOTS // 2 + 1, _("Patient's left"), qt.Qt.AlignRight)
+        for column, side, alignment in sides:
             caption = qt.QLabel(side)
             caption.alignment = alignment
             grid.addWidget(caption, 2, column, 1, SLOTS // 2)
