@@ -52,13 +52,21 @@ def test_a_thinner_crown_material_admits_a_taller_post():
     [
         (jaw(), {"antagonist": antagonist(6)}, "post"),
         (jaw(sites.gum(crest=9)), {}, "below the lowest gum"),
-        (jaw(teeth={35: 6.7, 37: -6.7}), {}, "nearest tooth"),
+        (jaw(teeth={35: 6.7, 37: -6.7}), {}, "cannot pass between"),
+        (jaw(teeth={35: 6.6, 37: -9.5}), {}, "nearest tooth"),
     ],
 )
 def test_no_stock_part_fits_is_an_answer_with_its_reason(scan, options, reason):
     found = design(scan, **ENTERED, **options)
     assert (found.parts, found.summary) == ((), "No stock part fits")
     assert reason in found.warnings[0]
+
+
+def test_a_shoulder_under_the_gum_keeps_clear_of_roots_that_the_scan_does_not_show():
+    scan = jaw(teeth={35: 7.3, 37: -9.5})
+    shown = (scan.labels == 0) | (scan.mesh.centroids[:, 2] > 4)
+    found = design(replace(scan, mesh=scan.mesh.submesh(shown), labels=scan.labels[shown]), **ENTERED)
+    assert max(ranked.part.diameter for ranked in found.parts) == 5
 
 
 def test_without_an_antagonist_clearance_is_not_checked_and_the_height_is_predicted():

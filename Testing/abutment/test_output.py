@@ -33,7 +33,7 @@ def test_what_the_inputs_cannot_give_is_null():
 def test_the_platform_is_typed_and_written_in_the_files_own_unit():
     scan = jaw()
     scan = replace(scan, mesh=ConvertedMesh(scan.mesh.vertices, scan.mesh.faces, None, "cm"))
-    record = to_record(design(scan, platform=(0, 0, -0.1), axis=(0, 0, 1), units="cm", antagonist=antagonist()))
+    record = to_record(design(scan, platform=(0, 0, -0.1), axis=(0, 0, 1), units="cm", antagonist=antagonist(1.2, 0.8)))
     assert (record["pose"]["platform"], record["measurements"]["restorative_space"]) == ([0, 0, -0.1], 13)
 
 

@@ -41,8 +41,8 @@ def about_pose(case: Case, pose: ImplantPose | None, measurements: Measurements)
         yield f"The platform stands {-measurements.tissue_height:.1f} mm above the lowest gum."
     yield from _about_space(case, measurements)
     radius = (case.stock[0].platform_diameter or 0) / 2
-    necks = measurements.beside[measurements.beside[:, 2] < (measurements.tissue_height or 0) + 1.5]
-    room = np.hypot(necks[:, 0], necks[:, 1]).min(initial=np.inf) - radius
+    roots = measurements.beside[np.abs(measurements.beside[:, 2]) < 1]
+    room = np.hypot(roots[:, 0], roots[:, 1]).min(initial=np.inf) - radius
     if radius and room < case.rules.implant_to_tooth:
         yield f"The implant may be only {max(room, 0):.1f} mm from a neighbour's root; check on a radiograph."
 

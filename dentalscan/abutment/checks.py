@@ -111,11 +111,13 @@ def _neighbour_clearance(part: Part, demands: Demands) -> _Verdict:
     rules, teeth = demands.rules, demands.measurements.beside
     if not len(teeth):
         return "not checked", "no tooth stands beside the site"
+    if (gap := demands.measurements.mesiodistal_gap) is not None and part.diameter >= gap:
+        return "fail", f"the shoulder cannot pass between the neighbours, which are {gap:.1f} mm apart"
     r, _, z = post_frame(part, demands.crown_axis).cylindrical(teeth)
     from_post = np.hypot(np.maximum(r - post_radius(part, z), 0), z - np.clip(z, 0, part.height))
     outside_shoulder = np.maximum(np.hypot(teeth[:, 0], teeth[:, 1]) - part.diameter / 2, 0)
     room = min(from_post.min(), np.hypot(outside_shoulder, teeth[:, 2] - part.transgingival).min())
-    reason = f"the nearest tooth is {room:.1f} mm away"
+    reason = f"the nearest tooth or its root is about {room:.1f} mm away"
     if room < rules.neighbour_clearance_least:
         return "fail", f"{reason}, less than {rules.neighbour_clearance_least:g} mm"
     if room < rules.neighbour_clearance:

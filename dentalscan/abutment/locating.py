@@ -9,7 +9,7 @@ from dentalscan.abutment.patch import Patch, patch_at
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.revolution import Turned, find_turned
 from dentalscan.abutment.scan_body import Library, scan_body_pose
-from dentalscan.abutment.site import find_gaps, find_site, site_at
+from dentalscan.abutment.site import check_site, find_site, site_at
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.result import Segmentation
 
@@ -30,10 +30,12 @@ class Located:
 def locate(segmentation: Segmentation, tooth: int | None, evidence: Evidence) -> Located:
     """Find the implant. Hardware is looked for before the site is judged, since it may be numbered as a tooth."""
     if tooth is None:
-        if isinstance(evidence, Library | tuple) or not find_gaps(segmentation):
+        if isinstance(evidence, Library | tuple) or all(number % 10 == 8 for number in segmentation.missing):
             segmentation = unlabel_hardware(segmentation)
-        tooth = find_site(segmentation).tooth
-    patch = patch_at(site_at(segmentation, tooth), segmentation.mesh, segmentation.labels)
+        site = find_site(segmentation)
+    else:
+        site = site_at(segmentation, tooth)
+    tooth, patch = site.tooth, patch_at(site, segmentation.mesh, segmentation.labels)
     candidates = find_turned(patch.samples, patch.site)
     try:
         pose, hardware = _read(patch, candidates, evidence)
@@ -42,9 +44,9 @@ def locate(segmentation: Segmentation, tooth: int | None, evidence: Evidence) ->
         body = find_hardware(patch, candidates)
         find_site(without_hardware(segmentation, body, tooth) if body else segmentation, tooth)
         raise
-    if hardware:
-        segmentation = without_hardware(segmentation, hardware, tooth)
-    patch = patch_at(find_site(segmentation, tooth), segmentation.mesh, segmentation.labels)
+    if hardware and (cleared := without_hardware(segmentation, hardware, tooth)) is not segmentation:
+        segmentation, patch = cleared, patch_at(site_at(cleared, tooth), cleared.mesh, cleared.labels)
+    check_site(segmentation, patch.site)
     return Located(segmentation, patch, pose, hardware)
 
 

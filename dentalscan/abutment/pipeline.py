@@ -1,6 +1,6 @@
 """From a scan and a prescription to an abutment design."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -21,8 +21,8 @@ from dentalscan.abutment.ssa3d.prediction import Prediction, predict
 from dentalscan.abutment.surroundings import gather, tissue_patch
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import read_mesh
-from dentalscan.mesh.units import MILLIMETRES
+from dentalscan.mesh.reading import check_mesh, read_mesh
+from dentalscan.mesh.units import MILLIMETRES, in_millimetres
 from dentalscan.paths import PathLike
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import Jaw, jaw_of
@@ -50,7 +50,7 @@ def design_abutment(
     predictor: Literal["ssa3d"] | Predictor | None = "ssa3d",
     segmentation_weights: PathLike | None = None,
     jaw: Jaw | None = None,
-    pin: tuple[int, ArrayLike] | None = None,
+    pin: tuple[int, Sequence[float] | np.ndarray] | None = None,
     units: str | None = None,
     device: str = "auto",
     progress: Callable[[str, float], None] | None = None,
@@ -152,9 +152,8 @@ def _evidence(
 def _mesh(given: PathLike | Mesh, units: str | None) -> Mesh:
     if not isinstance(given, Mesh):
         return read_mesh(given, units or "mm")
-    if not len(given.faces) or not np.isfinite(given.vertices).all():
-        raise DentalScanError("a mesh has no faces, or has coordinates that are not numbers")
-    return given
+    check_mesh(given)
+    return in_millimetres(given, units or "mm")
 
 
 def _in_space_of(scan: Mesh, other: Mesh) -> Mesh:

@@ -7,9 +7,10 @@ from dentalscan.abutment.checks import Check, Demands, check_part
 
 Sizes = tuple[float | None, float | None, float | None]
 
-# What a millimetre off each target costs (transgingival, diameter, height), and a warning, and a degree.
+# What a millimetre off each target costs (transgingival, diameter, height), and a warning, a degree,
+# and a millimetre taken from the crown.
 _WEIGHTS = (2.0, 0.8, 0.3)
-_WARNING, _DEGREE = 0.3, 0.06
+_WARNING, _DEGREE, _OVERSHOOT = 0.3, 0.06, 3.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ def rank_parts(parts: tuple[Part, ...], demands: Demands, targets: Sizes) -> lis
 
     def order(ranked: RankedPart) -> tuple[int, float]:
         cost = _distance(ranked.part, targets) + _DEGREE * demands.remaining_angle(ranked.part)
+        if (space := demands.measurements.restorative_space) is not None:
+            cost += _OVERSHOOT * max(
+                ranked.part.transgingival + ranked.part.height + demands.crown_thickness - space, 0
+            )
         return len(ranked.with_status("fail")), cost + _WARNING * len(ranked.with_status("warn"))
 
     return sorted((RankedPart(part, check_part(part, demands)) for part in parts), key=order)

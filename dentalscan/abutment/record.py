@@ -85,7 +85,7 @@ def pose_row(design: Design) -> Row:
         return "Implant pose", "unknown", "not measured"
     if pose.residual is None:
         return "Implant pose", "platform and axis", "entered"
-    return "Implant pose", f"{pose.method}, fit {pose.residual:.3f} mm", "measured"
+    return "Implant pose", f"{pose.method}, fit {pose.residual:.2f} mm", "measured"
 
 
 def summary_rows(design: Design) -> list[Row]:

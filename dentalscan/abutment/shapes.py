@@ -21,6 +21,8 @@ def post_frame(part: Part, crown_axis: np.ndarray) -> Frame:
 
     Both that and the result are in the implant's coordinates.
     """
+    if not part.angle:
+        return Frame(np.array([0, 0, part.transgingival]), np.eye(3))
     lean = unit(crown_axis * [1, 1, 0]) if np.hypot(*crown_axis[:2]) > 1e-6 else np.array([0.0, -1, 0])
     angle = np.radians(part.angle)
     up = lean * np.sin(angle) + [0, 0, np.cos(angle)]

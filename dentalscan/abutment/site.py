@@ -60,7 +60,10 @@ class Site:
 def site_at(segmentation: Segmentation, tooth: int) -> Site:
     """The place of a tooth, whether or not the tooth is there."""
     if jaw_of(tooth) != segmentation.jaw:
-        raise DentalScanError(f"tooth {tooth} is in the {jaw_of(tooth)} jaw, but the scan is of the {segmentation.jaw}")
+        raise DentalScanError(
+            f"tooth {tooth} is in the {jaw_of(tooth)} jaw, but the scan was taken as the {segmentation.jaw}; "
+            "if that is wrong, give the jaw (--jaw)"
+        )
     to_scan = np.linalg.inv(segmentation.pose)
     centre = transform_points(to_scan, segmentation.arch.centre(tooth))
     frame = Frame(centre, segmentation.arch.axes(tooth) @ to_scan[:3, :3].T)
@@ -90,13 +93,19 @@ def find_site(segmentation: Segmentation, tooth: int | None = None) -> Site:
             raise DentalScanError(_describe(gaps) + ": choose the tooth (--tooth)")
         return gaps[0]
     site = site_at(segmentation, tooth)
+    check_site(segmentation, site)
+    return site
+
+
+def check_site(segmentation: Segmentation, site: Site) -> None:
+    """Refuse a place that holds a tooth, has closed or was not scanned."""
+    tooth = site.tooth
     if (segmentation.labels == tooth).any():
         raise DentalScanError(f"site {tooth} still holds a tooth; {_describe(find_gaps(segmentation))}")
     if site.is_closed:
         raise DentalScanError(f"the space at {tooth} has closed to {site.gap_width:.1f} mm, too little for an implant")
     if tooth not in segmentation.missing and not site.is_single:
         raise DentalScanError(f"the scan does not reach site {tooth}; {_describe(find_gaps(segmentation))}")
-    return site
 
 
 def _neighbours(segmentation: Segmentation, tooth: int) -> tuple[int | None, int | None]:

@@ -9,16 +9,17 @@ from dentalscan.abutment.hardware import Hardware
 from dentalscan.abutment.patch import Patch, patch_at
 from dentalscan.abutment.surfaces import distances_to, faces_within, sample_evenly
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.mesh import Mesh, unit
 from dentalscan.segmentation.teeth import GINGIVA
 
+_ROOT_TAPER = 0.15  # mm by which a root draws back from the gap for each mm of depth
 _MOST_MISMATCH = 0.25  # mm: the median distance between two scans of one jaw that are in one set of axes
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
     """In the scan's coordinates: the `patch` on which tissue is measured, any `hardware` that stands in its
-    gum, (N, 3) points on the `teeth` beside the gap, and the nearby `antagonist`.
+    gum, (N, 3) points on the `teeth` beside the gap and their assumed roots, and the nearby `antagonist`.
     """
 
     patch: Patch
@@ -31,10 +32,20 @@ def gather(scan: Patch, tissue: Patch, hardware: Hardware | None, antagonist: Me
     """Take the teeth from `scan` and the gum from `tissue`, which is the same patch unless there is a tissue scan."""
     frame = scan.site.frame
     crowns = np.intersect1d(np.flatnonzero(scan.labels), faces_within(scan.mesh, frame, (-11, -11, -20), (11, 11, 20)))
-    teeth = sample_evenly(scan.mesh.submesh(crowns), 40, 12_000).points
+    teeth = sample_evenly(scan.mesh.submesh(crowns), 20, 8000).points
+    teeth = np.concatenate([teeth, _roots(scan, teeth)])
     if antagonist:
         antagonist = antagonist.submesh(faces_within(antagonist, frame, (-20, -20, -20), (20, 20, 30)))
     return Surroundings(tissue, hardware, teeth, antagonist)
+
+
+def _roots(scan: Patch, crowns: np.ndarray) -> np.ndarray:
+    """Points where the roots must be, since a shoulder lies under the gum: the necks, carried down and narrowing."""
+    frame = scan.site.frame
+    gum = sample_evenly(scan.mesh.submesh(scan.labels == GINGIVA), 10, 20_000).points
+    necks = crowns[np.isfinite(cKDTree(gum, balanced_tree=False).query(crowns, distance_upper_bound=0.4)[0])]
+    away = unit(frame.local(necks) * [1, 1, 0]) @ frame.axes
+    return np.concatenate([necks + depth * (_ROOT_TAPER * away - frame.up) for depth in range(1, 8)])
 
 
 def tissue_patch(scan: Patch, tissue_scan: Mesh, name: str) -> Patch:
