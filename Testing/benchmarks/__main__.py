@@ -10,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from Testing.benchmarks import report
+from Testing.benchmarks.clock import Figure
 from Testing.benchmarks.scans import SCANS, Setting
 from Testing.data import ROOT
 
@@ -51,27 +52,34 @@ def main():
     print(f"{report.machine(args.device)}. A peak is that of the part so far, workers included.\n\n{report.HEADER}")
     runs = [(scan, part) for scan in args.scans for part in args.parts if part != "study"]
     for scan, part in runs + [("3d-iosseg", "study")] * ("study" in args.parts):
-        if part != "study":
-            _in_a_process("scans:prepare_scan", scan, args)
-        if part.endswith("abutment"):
-            _in_a_process("scans:prepare_sites", scan, args)
-        for figure in _in_a_process(PARTS[part], "sample" if part == "study" else scan, args):
+        for figure in _figures(part, scan, args):
             records.append({"scan": scan, "part": part, **figure})
             print(report.row(records[-1]), flush=True)
         if args.json:
             args.json.write_text(json.dumps(records, indent=1))
     if goals := list(report.goals(records)):
         print("\n| Goal, at 200,000 faces unless stated | Figure | Bar |\n|---|--:|---|", *goals, sep="\n")
-    return int(any(record["note"].startswith("refused") for record in records[earlier:]))
+    return int(any(record["note"].startswith(("refused", "failed")) for record in records[earlier:]))
+
+
+def _figures(part, scan, args):
+    """A part that fails leaves one row that says so, and the others go on."""
+    try:
+        if part == "study":
+            return _in_a_process(PARTS[part], "sample", args)
+        _in_a_process("scans:prepare_scan", scan, args)
+        if part.endswith("abutment"):
+            _in_a_process("scans:prepare_sites", scan, args)
+        return _in_a_process(PARTS[part], scan, args)
+    except subprocess.CalledProcessError:
+        return [asdict(Figure("all", note="failed: see the error above"))]
 
 
 def _in_a_process(function, scan, args):
     options = {"inside": function, "scans": scan, "work": args.work.absolute(), "repeats": args.repeats}
     options |= {"device": args.device, "paper-views": args.paper_views}
     command = [sys.executable, "-m", "Testing.benchmarks", *(f"--{name}={value}" for name, value in options.items())]
-    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
-    if done.returncode:
-        sys.exit(f"{function} failed on {scan}")
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True)
     return [json.loads(line.removeprefix(_MARK)) for line in done.stdout.splitlines() if line.startswith(_MARK)]
 
 

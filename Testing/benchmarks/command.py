@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from Testing.benchmarks.clock import MAXRSS_MB, Figure
+from Testing.benchmarks.clock import MAXRSS_MB, Figure, peak_megabytes
 
 _DENTALSCAN = ["-m", "dentalscan"]
 
@@ -26,6 +26,7 @@ def segmentation(setting):
 def abutment(setting):
     site = setting.site("healing_abutment")
     site["healing_abutment"] = "{}x{}".format(*site["healing_abutment"])
+    site["pin"] = "{}:{},{},{}".format(site["pin"][0], *site["pin"][1])
     options = [f"--{name.replace('_', '-')}={value}" for name, value in site.items() if name != "scan"]
     yield _measure(
         "abutment",
@@ -51,4 +52,5 @@ def _measure(feature, arguments, setting, again=False):
                 return Figure(feature, note=f"refused: {complaint.strip()}")
             runs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * MAXRSS_MB))
     wall, cpu, peak = map(statistics.median, zip(*runs[again:], strict=True))
-    return Figure(feature, cold=wall, cpu=cpu, peak=peak)
+    # A child starts with this process's peak as its own, so one that stays below it cannot be measured.
+    return Figure(feature, cold=wall, cpu=cpu, peak=peak if peak > 1.05 * peak_megabytes() else None)

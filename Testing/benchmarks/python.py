@@ -50,7 +50,7 @@ def abutment(setting):
 
     for kind in ("open", "healing_abutment", "scan_body"):
         site = setting.site(kind)
-        site["scan"] = dentalscan.segment(site["scan"], device=setting.device)
+        site["scan"] = dentalscan.segment(site["scan"], pin=site["pin"], device=setting.device)
 
         def design(progress, site=site):
             return dentalscan.design_abutment(**site, device=setting.device, progress=progress)

@@ -66,11 +66,11 @@ def prepare_sites(setting):
         for tooth in teeth:
             try:
                 site = _write_site(jaw, tooth, folder, faces)
-                design = dentalscan.design_abutment(**site, predictor=None)
+                dentalscan.design_abutment(**site, predictor=None)
             except (UnsuitableSite, dentalscan.DentalScanError) as error:
                 failure = error
                 continue
-            write_json(folder / "site.json", site | {"tooth": int(design.case.site.tooth)})
+            write_json(folder / "site.json", site)
             break
         else:
             raise SystemExit(f"no {folder.name} site could be made on {source}: {failure}")
@@ -93,7 +93,10 @@ def _write_site(jaw, tooth, folder, faces):
     scan = site.segmentation.mesh
     meshes = {"scan": _resampled(scan, faces) if faces else scan, "antagonist": site.antagonist}
     meshes |= {"scan_body": site.scan_body} if site.scan_body else {}
-    arguments = {"system": SYSTEM, "series": SERIES, "tooth": tooth}
+    # A sextant alone may be numbered in more than one way, so the jaw and another tooth are given, as a user would.
+    pinned = max((other for other in jaw.teeth if other.number != tooth), key=lambda other: other.size[1])
+    arguments = {"system": SYSTEM, "series": SERIES, "tooth": tooth, "jaw": jaw.jaw}
+    arguments["pin"] = [pinned.number, pinned.centroid]
     arguments |= {"healing_abutment": list(map(float, site.healing_abutment))} if site.healing_abutment else {}
     for name, mesh in meshes.items():
         arguments[name] = str(folder / f"{name}.ply")

@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from itertools import cycle
 
 from Testing.benchmarks.clock import measure
 from Testing.data import ROOT
@@ -26,20 +27,22 @@ def segmentation(setting):
 
 def abutment(setting):
     from DentalAbutmentLib import DentalAbutmentLogic
+    from ToothSegmentationLib import ToothSegmentationLogic
 
     logic, site, results = DentalAbutmentLogic(), setting.site("healing_abutment"), []
     model, site["antagonist"] = logic.load_scan(site.pop("scan")), logic.load_scan(site["antagonist"], "mm")
 
+    number, (left, posterior, up) = site.pop("pin")
+    ToothSegmentationLogic(logic.scene).segment(model, pin=(number, (-left, -posterior, up)), device=setting.device)
+
     def design(progress):
         results.append(logic.design(model, **site, device=setting.device, progress=progress))
 
-    figure = measure("design", design, setting.repeats)
-    figure.note = figure.note or "the cold run also segments"
-    yield figure
+    yield measure("design after segmenting", design, setting.repeats)
     if results:
-        pose, shifts = logic.result(results[-1]).pose, iter(range(1, setting.repeats + 2))
+        pose, shifts = logic.result(results[-1]).pose, cycle([0.1, -0.1])
 
         def drag(_):
-            logic.move_implant(results[-1], pose.platform + 0.01 * next(shifts), pose.axis)
+            logic.move_implant(results[-1], pose.platform + next(shifts), pose.axis)
 
         yield measure("drag the implant", drag, setting.repeats)

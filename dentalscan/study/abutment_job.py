@@ -103,7 +103,8 @@ class AbutmentJob(Job):
             summary |= {name: record[name]["mm"], f"{name}_source": record[name]["source"]}
         summary |= record["measurements"]
         summary["part"] = design.parts[0].part.label if design.parts else None
-        return Result(summary, design.summary, tuple(design.warnings), lambda size: _draw(design, size))
+        headline = f"tooth {record['tooth']}: {design.summary}"
+        return Result(summary, headline, tuple(design.warnings), lambda size: _draw(design, size))
 
 
 def _draw(design: "Design", size: int) -> "Image":

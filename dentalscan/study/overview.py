@@ -66,5 +66,5 @@ def _tile(number: int, outcome: Outcome) -> Image.Image:
 
 def _printable(text: str) -> str:
     """Pillow's own font has only ASCII: accents are dropped and other letters become question marks."""
-    letters = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return letters.encode("ascii", "replace").decode()
+    parts = unicodedata.normalize("NFKD", text.replace("Ø ", "dia. "))
+    return "".join(part for part in parts if not unicodedata.combining(part)).encode("ascii", "replace").decode()
