@@ -55,7 +55,6 @@ class _Milestones(Callback):
     def on_train_batch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule, *_: Any) -> None:
         if trainer.global_step % self.every and trainer.global_step < trainer.max_steps:
             return
-        # Lightning's own count of batches would make it skip part of the stream, which already starts at the step.
         trainer.save_checkpoint(self.out / f"{CHECKPOINT}.part")
         if not trainer.is_global_zero:
             return
@@ -77,6 +76,7 @@ class _Milestones(Callback):
     def on_save_checkpoint(
         self, trainer: lightning.Trainer, module: lightning.LightningModule, checkpoint: dict[str, Any]
     ) -> None:
+        # A resumed stream starts at the step, so Lightning's count of its batches starts again.
         progress = checkpoint["loops"]["fit_loop"]["epoch_loop.batch_progress"]
         progress["current"] = dict.fromkeys(progress["current"], 0)
 
@@ -119,6 +119,7 @@ def fit(
         enable_checkpointing=False,
         enable_model_summary=False,
     )
-    stream = _Stream(draw, seed, range(done, max(steps, done + 1)), workers)
+    # One batch to spare, since Lightning counts one as done when it resumes.
+    stream = _Stream(draw, seed, range(done, max(steps, done) + 1), workers)
     trainer.fit(module, datamodule=stream, ckpt_path=checkpoint if done else None)
     return trainer.is_global_zero

@@ -26,7 +26,7 @@ from Training.simulation.sites import simulate_site
 from Training.simulation.surfaces import smooth
 
 _RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
-_SITE_SEED = 6  # a site with an even rim and little tilt
+_SITE_SEED = 4  # a site with an even rim and little tilt
 
 
 def tidy_average(jaws: list[Segmentation], name: Jaw) -> Segmentation:
@@ -63,7 +63,7 @@ def in_bite(upper: Segmentation, lower: Segmentation) -> Mesh:
 
 def write_sample_case(lower: Segmentation, upper: Segmentation, out: Path) -> None:
     """Write both jaws as the patient would lie in Slicer."""
-    site = simulate_site(lower, 36, "open", np.random.default_rng(_SITE_SEED))
+    site = simulate_site(lower, 36, "open", np.random.default_rng(_SITE_SEED), healing="resorbed")
     for path, mesh in ((SAMPLE_SCAN, site.segmentation.mesh), (SAMPLE_ANTAGONIST, in_bite(upper, lower))):
         placed = mesh.transformed(_RAS_TO_LPS)
         write_mesh(out / path.name, Mesh(placed.vertices.astype(np.float32), placed.faces, "LPS"))

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.segmentation.arch import crown_centres
 from dentalscan.segmentation.frames import HALF_TURNS, class_numbers, classes_of, principal_axes
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA
-from Training.simulation.surfaces import smooth, waves
+from Training.simulation.crowns import move_crowns
+from Training.simulation.surfaces import waves
 
 
 def reshape(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
@@ -38,7 +38,7 @@ def pose_error(jaw: Segmentation, rng: np.random.Generator) -> np.ndarray:
 
 
 def unknown_pose(mesh: Mesh, rng: np.random.Generator) -> np.ndarray:
-    """A rotation in which the orientation network may meet a scan: along its principal axes, or already nearly right."""
+    """A rotation in which the orientation network may meet a scan: along its principal axes, or nearly right."""
     if rng.random() < 0.35:
         return Rotation.from_rotvec(rng.normal(0, [12, 12, 22]), degrees=True).as_matrix()
     wobble = Rotation.from_rotvec(rng.normal(0, [20, 6, 6]), degrees=True).as_matrix()
@@ -47,14 +47,8 @@ def unknown_pose(mesh: Mesh, rng: np.random.Generator) -> np.ndarray:
 
 def _nudge_teeth(jaw: Segmentation, rng: np.random.Generator) -> Mesh:
     """Turn, tip, shift and resize each crown a little; the gum follows, and recedes or swells."""
-    mesh = jaw.mesh
-    label = np.zeros(len(mesh.vertices), np.int64)
-    label[mesh.faces] = jaw.labels[:, None]
-    centres, change, shift = np.zeros((49, 3)), np.zeros((49, 3, 3)), np.zeros((49, 3))
-    for number, centre in crown_centres(mesh, jaw.labels).items():
+    changes = {GINGIVA: (np.eye(3), np.array([0, 0, rng.normal(-0.3, 0.6)]))}
+    for number in np.unique(jaw.labels[jaw.labels != GINGIVA]).tolist():
         turn = Rotation.from_rotvec(rng.normal(0, [3, 3, 5]), degrees=True).as_matrix()
-        centres[number], shift[number] = centre, rng.normal(0, [0.2, 0.2, 0.35])
-        change[number] = turn * rng.normal(1, 0.035) - np.eye(3)
-    shift[GINGIVA, 2] = rng.normal(-0.3, 0.6)
-    steps = np.einsum("nij,nj->ni", change[label], mesh.vertices - centres[label]) + shift[label]
-    return Mesh(mesh.vertices + smooth(Mesh(steps, mesh.faces), np.ones(len(steps), bool), 8, 0.9).vertices, mesh.faces)
+        changes[number] = turn * rng.normal(1, 0.03), rng.normal(0, [0.2, 0.2, 0.35])
+    return move_crowns(jaw, changes)

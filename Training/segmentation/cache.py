@@ -24,7 +24,7 @@ from dentalscan.segmentation.teeth import JAWS
 from Training.segmentation.datasets import load_jaw
 from Training.segmentation.variants import draw_variant, in_jaw_frame
 
-_RECIPE = 2  # raise it when the variants change
+_RECIPE = 3  # raise it when the variants change
 
 
 def prepare(

@@ -36,4 +36,6 @@ def read_config(name: str | Path, overrides: Iterable[str] = ()) -> tuple[ModelC
         raise DentalScanError(f"{name}: a setting is unknown or missing ({error})") from error
     if tables:
         raise DentalScanError(f"{name}: {next(iter(tables))} is neither in [model] nor in [training]")
+    if min(configs[1].steps, configs[1].batch, configs[1].views_per_step) < 1:
+        raise DentalScanError(f"{name}: steps, batch and views_per_step must be at least 1")
     return configs

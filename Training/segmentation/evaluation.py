@@ -22,7 +22,14 @@ from dentalscan.tables import write_table
 from Training.segmentation.challenge import challenge_scores
 from Training.segmentation.conditions import CONDITIONS, in_random_pose
 from Training.segmentation.datasets import find_predictions, load_jaw, read_labelled
-from Training.segmentation.metrics import boundary_scores, gum_line_distance, label_ious, overlap_scores
+from Training.segmentation.metrics import (
+    boundary_scores,
+    confidence_scores,
+    gum_line_distance,
+    label_ious,
+    numbered_right,
+    overlap_scores,
+)
 
 _WORST_DRAWN = 6
 
@@ -98,10 +105,13 @@ def summarise(trials: Iterable[Trial], out: Path | None = None) -> dict[str, flo
     rows: dict[str, dict[str, float]] = {}
     by_tooth: dict[int, list[float]] = {}
     worst: list[Trial] = []
+    judged: list[tuple[float, bool]] = []
     for trial in trials:
         rows[trial.name] = score(trial)
         for number, iou in label_ious(trial.truth.labels, trial.predicted.labels).items():
             by_tooth.setdefault(number, []).append(iou)
+        stated = trial.predicted.confidence
+        judged += zip(stated.values(), numbered_right(trial.truth.labels, trial.predicted.labels, stated), strict=True)
         worst = sorted([*worst, trial], key=lambda each: rows[each.name]["pooled_iou"])[:_WORST_DRAWN]
     if not rows:
         raise DentalScanError("there is no jaw to score")
@@ -109,6 +119,7 @@ def summarise(trials: Iterable[Trial], out: Path | None = None) -> dict[str, flo
     means = {"scans": len(rows)} | {
         name: float(np.ma.masked_invalid([row[name] for row in rows.values()]).mean()) for name in names
     }
+    means |= confidence_scores(*np.array(judged).T) if judged else {}
     if out is not None:
         write_table(
             out / "scans.csv",

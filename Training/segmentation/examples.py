@@ -43,8 +43,8 @@ class FaceExample:
 
 @dataclass(frozen=True)
 class PoseExample:
-    """The orientation network's inputs, the rotation from the jaw frame, and the (N, 9) share of gum and of each of a quadrant's teeth in each patch,
-    and how many jaws the scan holds."""
+    """The orientation network's inputs, the rotation from the jaw frame, the (N, 9) share of gum and of each of a
+    quadrant's teeth in each patch, and how many jaws the scan holds."""
 
     patches: Patches
     rotation: Tensor
@@ -62,12 +62,12 @@ class Batch:
 
 
 def draw_batch(
-    files: Sequence[Sequence[Path]], model: Model, config: TrainingConfig, rng: np.random.Generator
+    files: Sequence[Sequence[Path]], odds: np.ndarray, model: Model, config: TrainingConfig, rng: np.random.Generator
 ) -> Batch:
-    """Random variants of random jaws, augmented."""
+    """Random variants of jaws drawn by their `odds`, augmented."""
 
     def draw() -> Segmentation:
-        variants = files[rng.integers(len(files))]
+        variants = files[rng.choice(len(files), p=odds / odds.sum())]
         return reshape(read_prepared(variants[0 if rng.random() < _PLAIN_SHARE else rng.integers(len(variants))]), rng)
 
     faces, poses = [], []

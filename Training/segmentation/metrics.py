@@ -1,10 +1,13 @@
 """Scores of one jaw's predicted labels against the true ones, in per cent."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import half_edges, paired_sides
+from dentalscan.segmentation.result import DOUBTFUL_BELOW
 from dentalscan.segmentation.teeth import GINGIVA
 
 
@@ -15,6 +18,12 @@ def label_ious(truth: np.ndarray, predicted: np.ndarray) -> dict[int, float]:
     return {int(label): float(100 * both[label] / either[label]) for label in np.flatnonzero(either)}
 
 
+def numbered_right(truth: np.ndarray, predicted: np.ndarray, numbers: Iterable[int]) -> list[bool]:
+    """For each number, whether its true and predicted faces have an IoU above a half."""
+    ious = label_ious(truth, predicted)
+    return [ious[number] > 50 for number in numbers]
+
+
 def overlap_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Pooled IoU, class mIoU and the share of teeth numbered right, all over faces."""
     right = np.count_nonzero((truth == predicted) & (truth != GINGIVA))
@@ -22,7 +31,20 @@ def overlap_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]
     return {
         "pooled_iou": 100 * right / max(right + np.count_nonzero(truth != predicted), 1),
         "class_miou": float(np.mean(list(ious.values()))),
-        "numbered_right": 100 * float(np.mean([ious[number] > 50 for number in np.unique(truth[truth != GINGIVA])])),
+        "numbered_right": 100 * float(np.mean(numbered_right(truth, predicted, np.unique(truth[truth != GINGIVA])))),
+    }
+
+
+def confidence_scores(confidence: np.ndarray, right: np.ndarray) -> dict[str, float]:
+    """From (T,) confidences of predicted teeth and whether each is right: the expected calibration error over ten bins,
+    the share of teeth marked doubtful, and the share of wrong ones that are."""
+    doubtful, wrong = confidence < DOUBTFUL_BELOW, right == 0
+    return {
+        "calibration_error": 100
+        * float(np.abs(np.bincount((confidence * 10).astype(int), confidence - right)).sum())
+        / len(right),
+        "doubtful": 100 * float(doubtful.mean()),
+        "wrong_marked": 100 * float(doubtful[wrong].mean()) if wrong.any() else float("nan"),
     }
 
 
@@ -36,6 +58,14 @@ def boundary_scores(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> dic
         return 100 * np.count_nonzero(a & b) / max(np.count_nonzero(a | b), 1)
 
     return {"boundary_iou": iou(0), "boundary_iou_paper": iou(4)}
+
+
+def boundary_spacing(mesh: Mesh, labels: np.ndarray, downsampled: Mesh) -> float:
+    """The paper's Table 1: the mean distance in millimetres from a downsampled boundary face to its 4 nearest."""
+    points = downsampled.centroids
+    own = labels[nearest(mesh.centroids, points, 1)[1][:, 0]]
+    distance, around = (columns[:, 1:] for columns in nearest(points, points, 5))
+    return float(distance[(own[around] != own[:, None]).any(axis=1)].mean())
 
 
 def gum_line_distance(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -18,6 +18,7 @@ from Training.segmentation.evaluation import predict
 from Training.segmentation.examples import draw_batch
 from Training.segmentation.metrics import overlap_scores
 from Training.segmentation.module import SegmentationModule
+from Training.segmentation.variants import rarity
 
 
 def train(
@@ -43,10 +44,12 @@ def train(
         raise DentalScanError(f"{data}: none of its scans can be used")
     training, validation = split_by_patient(list(prepared), config.validation_share)
     print(f"{len(training)} jaws for training, {len(validation)} for validation")
+    files = [prepared[path] for path in training]
+    odds = np.array([rarity(read_prepared(variants[0])) for variants in files])
     weights = out / "weights.safetensors"
     first = fit(
         SegmentationModule(model, config),
-        partial(draw_batch, [prepared[path] for path in training], model, config),
+        partial(draw_batch, files, odds, model, config),
         out,
         steps=config.steps,
         seed=seed,

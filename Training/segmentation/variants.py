@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, GINGIVA, slot_of
 from Training.simulation import defects
+from Training.simulation.crowns import with_milk_molars
 from Training.simulation.extraction import close_gap, drift, erase, extract, prepare_stump
 from Training.simulation.hardware import add_hardware
+from Training.simulation.sites import KINDS, UnsuitableSite, simulate_site
 
 _FEWEST_TEETH = 3
 
@@ -21,10 +24,14 @@ def in_jaw_frame(jaw: Segmentation) -> Segmentation:
 def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     """A random mix of lost teeth, dental work, cropping and scanning faults, densely meshed, in the jaw frame."""
     jaw = in_jaw_frame(jaw)
-    if rng.random() < 0.18:
+    if rng.random() < 0.14:
         jaw = _with_closed_gaps(jaw, rng)
-    if rng.random() < 0.45:
+    elif rng.random() < 0.07 and not _has_oversized_tooth(jaw):
+        jaw = _as_a_child(jaw, rng)
+    if rng.random() < 0.4:
         jaw = _with_gaps(jaw, rng)
+    if rng.random() < 0.08:
+        jaw = _with_implant(jaw, rng)
     if rng.random() < 0.12:
         for number in rng.permutation(_numbers(jaw))[: rng.integers(1, 4)]:
             jaw = prepare_stump(jaw, int(number), rng)
@@ -47,17 +54,46 @@ def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     return defects.punch_holes(jaw, rng) if rng.random() < 0.12 else jaw
 
 
+def rarity(jaw: Segmentation) -> float:
+    """How often to draw a jaw, relative to a usual one. Numbering goes wrong on milk molars and missing teeth."""
+    slots = [slot_of(number) for number in _numbers(jaw)]
+    return 1 + 2.5 * _has_oversized_tooth(jaw) + 1.0 * (slots[-1] - slots[0] >= len(slots))
+
+
+def _has_oversized_tooth(jaw: Segmentation) -> bool:
+    return any(tooth.size[0] > 1.45 * typical_widths(jaw.jaw)[slot_of(tooth.number)] for tooth in jaw.teeth)
+
+
 def _numbers(jaw: Segmentation) -> list[int]:
     return sorted((int(number) for number in np.unique(jaw.labels) if number != GINGIVA), key=slot_of)
 
 
 def _with_closed_gaps(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     """Mostly first premolars, and mostly on both sides, as orthodontists take them."""
-    position = rng.choice([4, 5, 2, 3], p=[0.6, 0.22, 0.12, 0.06])
+    position = rng.choice([4, 5, 2, 3], p=[0.66, 0.1, 0.14, 0.1])
     for slot in rng.permutation([8 - position, 7 + position])[: 1 + (rng.random() < 0.6)]:
         if set(ARCH[jaw.jaw][slot - 1 : slot + 2]) <= set(_numbers(jaw)):
             jaw = close_gap(jaw, ARCH[jaw.jaw][slot], rng)
     return jaw
+
+
+def _as_a_child(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+    for quadrant in rng.permutation([1, 2] if jaw.jaw == "upper" else [3, 4])[: 1 + (rng.random() < 0.75)].tolist():
+        if {10 * quadrant + position for position in range(3, 8)} <= set(_numbers(jaw)):
+            jaw = with_milk_molars(jaw, quadrant, rng)
+    return jaw
+
+
+def _with_implant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+    """One of the abutment simulator's sites, where an implant fits."""
+    if len(_numbers(jaw)) <= _FEWEST_TEETH:
+        return jaw
+    try:
+        return simulate_site(
+            jaw, int(rng.choice(_numbers(jaw))), KINDS[rng.integers(len(KINDS))], rng, spacing=0.4
+        ).segmentation
+    except UnsuitableSite:
+        return jaw
 
 
 def _with_gaps(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:

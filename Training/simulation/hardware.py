@@ -31,7 +31,7 @@ def revolve(profile: np.ndarray, spacing: float = 0.3) -> Mesh:
 
 
 def add_hardware(jaw: Segmentation, gap: int, rng: np.random.Generator) -> Segmentation:
-    """Stand a healing abutment or a scan body of random make on the ridge of a gap, if there is room. It is labelled as no tooth."""
+    """Stand a healing abutment or a scan body of random make in a gap that has room. It is labelled as no tooth."""
     points = transform_points(jaw.pose, jaw.mesh.centroids)
     centre = jaw.arch.centre(gap) + rng.normal(0, 0.5, 3)
     gum = np.flatnonzero(jaw.labels == GINGIVA)

@@ -10,7 +10,7 @@ from dentalscan.mesh.curvature import mean_curvature
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.topology import edge_keys, edges
 
-_FULLY_CONCAVE = -0.5  # 1/mm: the mean curvature from which an edge has the whole concave weight
+_FULLY_CONCAVE = -0.3  # 1/mm: the mean curvature from which an edge has the whole concave weight
 _EVENNESS = 2e-4  # the cost of sliding along the surface relative to leaving it; keeps flat regions evenly meshed
 _ROWS, _COLUMNS = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
 
@@ -36,12 +36,12 @@ def downsample_with_owners(mesh: Mesh, faces: int, concave_weight: float = 10.0)
         cost, along = _costs(current.vertices, quadrics, pairs)
         if concave_weight != 1:
             concavity = np.clip(mean_curvature(current, pairs) / _FULLY_CONCAVE, 0, 1).astype(np.float32)
-            cost *= 1 + (concave_weight - 1) / 2 * (concavity[pairs[:, 0]] + concavity[pairs[:, 1]])
+            cost *= 1 + (concave_weight - 1) * np.maximum(concavity[pairs[:, 0]], concavity[pairs[:, 1]])
         keys = pairs[:, 0] << 32 | pairs[:, 1]
         at = np.minimum(np.searchsorted(keys, refused), len(keys) - 1)
         cost[at[keys[at] == refused]] = np.inf
         # Far from the target most edges will go anyway; near it, only the cheapest may.
-        share = float(np.clip(1.05 - faces / before, 0.2, 0.75))
+        share = float(np.clip(0.9 - faces / before, 0.12, 0.6))
         chosen = _cheap_matching(pairs, cost, share, len(current.vertices), (before - faces + 1) // 2)
         done, collapsed = _collapse(current, pairs[chosen], along[chosen])
         quadrics = _merge_quadrics(quadrics, current.vertices, collapsed.vertices, pairs[chosen[done]])

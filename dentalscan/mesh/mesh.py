@@ -78,13 +78,13 @@ class Mesh:
         return incidence @ face_values
 
     def transformed(self, matrix: np.ndarray) -> "Mesh":
-        """A copy under a 4 x 4 affine matrix. A mirroring matrix also reverses the winding, so outside stays outside."""
+        """A copy under a 4 x 4 affine matrix. Mirroring also reverses the winding, so outside stays outside."""
         faces = self.faces if np.linalg.det(matrix[:3, :3]) > 0 else self.faces[:, ::-1]
         return replace(self, vertices=transform_points(matrix, self.vertices), faces=faces)
 
     def inside_out(self) -> "Mesh":
-        """A copy with every face wound the other way."""
-        return replace(self, faces=self.faces[:, ::-1])
+        """A copy with every face wound the other way, from the same first corner."""
+        return replace(self, faces=self.faces[:, [0, 2, 1]])
 
     def submesh(self, keep: np.ndarray) -> "Mesh":
         """The faces that a mask or index array selects, in order, with only the vertices they use."""

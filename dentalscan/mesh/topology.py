@@ -59,7 +59,7 @@ def components(pairs: np.ndarray, count: int) -> np.ndarray:
 
 
 def subdivide(mesh: Mesh) -> Mesh:
-    """Split every face in four at its edges' midpoints. Face `f` becomes faces `4f` to `4f + 3`, the middle one last."""
+    """Split every face in four at its midpoints. Face `f` becomes faces `4f` to `4f + 3`, the middle one last."""
     keys, middle = np.unique(edge_keys(mesh.faces), return_inverse=True)
     midpoints = (mesh.vertices[keys >> 32] + mesh.vertices[keys & 0xFFFFFFFF]) / 2
     (a, b, c), (ab, bc, ca) = mesh.faces.T, middle.reshape(-1, 3).T + len(mesh.vertices)

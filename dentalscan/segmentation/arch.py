@@ -49,7 +49,7 @@ def crown_centres(mesh: Mesh, labels: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def pose_from_labels(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
-    """The rigid 4 x 4 matrix that lays the numbered crowns, upright, on the average arch. The winding must be outward."""
+    """The rigid 4 x 4 matrix that lays the numbered crowns, upright, on the average arch. Winding is outward."""
     known = crown_centres(mesh, labels)
     centres = np.array(list(known.values()))
     typical = typical_centres(jaw)[[slot_of(number) for number in known]]

@@ -1,12 +1,15 @@
 """What a weights file says about the networks that it fits and the input that they expect."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from dentalscan.segmentation.confidence import UNCALIBRATED
 
 
 @dataclass(frozen=True)
 class ModelConfig:
-    """Sizes of CrossTooth. The values are in Training's configs; sequences run from the finest stage to the coarsest."""
+    """Sizes of CrossTooth. The values are in Training's configs; lists run from the finest stage to the coarsest."""
 
     # Downsampling: at most `faces`, and at most `density` a square millimetre.
     faces: int
@@ -24,5 +27,5 @@ class ModelConfig:
     image_blocks: int
     one_hot: bool
     pose_widths: list[int]
-    # Divides the scores of whole numberings before they become confidences; fitted on validation jaws.
-    temperature: float = 1.0
+    # The coefficients of confidence.py, fitted on validation jaws.
+    calibration: Sequence[float] = UNCALIBRATED

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.config import ModelConfig
 from dentalscan.segmentation.teeth import ARCH, GINGIVA, Jaw
 
@@ -23,6 +23,30 @@ def principal_axes(mesh: Mesh) -> np.ndarray:
     axes = axes * np.where(weights @ (offsets @ axes.T) ** 3 < 0, -1, 1)[:, None]
     axes[0] = np.cross(axes[1], axes[2])  # an arch is symmetric along the first, so its tail says least
     return axes
+
+
+def standard_form(mesh: Mesh) -> tuple[Mesh, np.ndarray, np.ndarray]:
+    """A welded mesh in a pose and an order that follow from its shape alone, so that a file's own change nothing.
+
+    Returns that mesh, the rigid 4 x 4 matrix into its frame, and the (F,) new index of each face.
+    """
+    matrix = np.eye(4)
+    matrix[:3, :3] = principal_axes(mesh)
+    matrix[:3, 3] = -matrix[:3, :3] @ (mesh.areas @ mesh.centroids) / mesh.areas.sum()
+    vertices = transform_points(matrix, mesh.vertices).astype(np.float32)
+    by_place = np.argsort(vertices @ np.array([1, 1e-3, 1e-6]))
+    a, b, c = _ranks(by_place).take(mesh.faces.T)
+    low = np.minimum(np.minimum(a, b), c)
+    second, third = np.where(a == low, b, np.where(b == low, c, a)), np.where(a == low, c, np.where(b == low, a, b))
+    by_corners = np.argsort(low << 39 | (np.minimum(second, third) - low) << 16 | np.maximum(second, third) & 0xFFFF)
+    faces = np.stack([low, second, third]).take(by_corners, axis=1).T
+    return Mesh(vertices.take(by_place, axis=0), faces), matrix, _ranks(by_corners)
+
+
+def _ranks(order: np.ndarray) -> np.ndarray:
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+    return ranks
 
 
 def rotated(mesh: Mesh, rotation: np.ndarray) -> Mesh:

@@ -50,7 +50,7 @@ class Labelling:
 
 
 def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None) -> Labelling:
-    """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show that pose to be off."""
+    """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show a better pose."""
     labelling = _label(model, mesh, rotation, jaw, pin)
     if pin is not None and len(labelling.numbers) < 10:
         # A short row of teeth can be taken the wrong way round, which the pin may reveal.
@@ -97,7 +97,7 @@ def _label(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin:
         if pin is None
         else (_pinned_crown(mesh, evidence, crowns, pin), int(classes_of(np.array(pin[0]), jaw)) - 1)
     )
-    numbering = number_crowns(crowns, jaw, model.config.temperature, pinned)
+    numbering = number_crowns(crowns, jaw, pinned)
     kept = np.flatnonzero(numbering.places != LEFT_OUT)
     return Labelling(
         without_islands(mesh, share_faces(evidence, crowns, kept)),

@@ -20,7 +20,8 @@ _PLACES = np.arange(SLOTS)
 # The price of a tooth that is absent with no gap to show for it: orthodontists mostly take premolars.
 _HALF_CLOSED_GAP = [3.0, 2.5, 3.0, 1.2, 2.0, 3.5, 4.5, 4.5]
 _CLOSED_GAP = np.array(_HALF_CLOSED_GAP[::-1] + _HALF_CLOSED_GAP)
-_TRUST_WHEN_OVERRULED = 0.3
+# What is left of the network's say once a pin contradicts it. In a whole arch its other teeth still count for much.
+_TRUST_IN_A_ROW, _TRUST_IN_AN_ARCH = 0.08, 0.4
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,15 @@ class Numbering:
     score: float
 
 
-def number_crowns(crowns: Crowns, jaw: Jaw, temperature: float = 1.0, pin: tuple[int, int] | None = None) -> Numbering:
+def number_crowns(crowns: Crowns, jaw: Jaw, pin: tuple[int, int] | None = None) -> Numbering:
     """The most probable numbering. `pin` is a crown's index and the place that it must have."""
     own = np.log(crowns.chances + _doubt(crowns.chances))
     omission = _omission(crowns)
     if pin is not None:
         crown, place = pin
         if number_crowns(crowns, jaw).places[crown] != place:
-            own, omission = own * _TRUST_WHEN_OVERRULED, np.where(omission < -4, 5 * omission, omission)
+            trust = _TRUST_IN_A_ROW if len(own) < 10 else _TRUST_IN_AN_ARCH
+            own, omission = own * trust, np.where(omission < -4, 5 * omission, omission)
         own[crown], omission[crown] = np.where(place == _PLACES, 0, -np.inf), -1e6
     order = _along_arch(crowns, jaw)
     own, omission = own[order], omission[order]
@@ -47,17 +49,12 @@ def number_crowns(crowns: Crowns, jaw: Jaw, temperature: float = 1.0, pin: tuple
 
     best = _forward(own, omission, steps, np.max)
     places, score = _trace(best, omission, steps)
-
-    def total(values: np.ndarray, axis: tuple[int, ...]) -> np.ndarray:
-        return temperature * np.logaddexp.reduce(values / temperature, axis=axis)
-
+    total = np.logaddexp.reduce
     before = _forward(own, omission, steps, total)
     after = _forward(own[::-1], omission[::-1], steps[::-1, ::-1].transpose(1, 0, 3, 2), total)[::-1]
     evidence = total(before + _beyond(omission)[:, None], (0, 1))
     rows = np.arange(len(order))
-    confidence = np.exp(
-        (before[rows, places] + after[rows, places] - np.nan_to_num(own[rows, places]) - evidence) / temperature
-    )
+    confidence = np.exp((before + after - np.nan_to_num(own))[rows, places] - evidence)
     back = np.argsort(order)
     return Numbering(places[back], np.where(places == LEFT_OUT, 0, np.minimum(confidence, 1))[back], score)
 

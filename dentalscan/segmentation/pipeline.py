@@ -10,13 +10,14 @@ from scipy.special import expit
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.downsampling import downsample_with_owners
-from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.mesh.reading import check_mesh, read_mesh
 from dentalscan.mesh.repair import repair
 from dentalscan.mesh.units import MILLIMETRES, in_millimetres
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import refine
-from dentalscan.segmentation.frames import face_budget
+from dentalscan.segmentation.confidence import calibrated
+from dentalscan.segmentation.frames import face_budget, standard_form
 from dentalscan.segmentation.labelling import Labelling, Pin, label_teeth
 from dentalscan.segmentation.networks.model import Model, load_model
 from dentalscan.segmentation.pose import Bearing, find_bearing
@@ -70,6 +71,8 @@ def segment_mesh(
     """`segment` for a model in hand and a checked mesh in millimetres."""
     report("Repairing", 0.1)
     clean, index = repair(mesh)
+    clean, placement, reordered = standard_form(clean)
+    pin = pin and (pin[0], transform_points(placement, pin[1]))
     copy = _working_copy(model, clean, report)
     if copy.bearing.inverted > 0:
         copy = _working_copy(model, clean.inside_out(), _quiet)
@@ -81,17 +84,18 @@ def segment_mesh(
     jaw_chance, warnings = _judge_jaw(jaw is not None, labelling)
     report("Refining borders", 0.8)
     labels = labelling.numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.chances)]
-    labels = np.append(labels, GINGIVA)[index]
+    labels = np.append(labels[reordered], GINGIVA)[index]
 
     present = np.bincount(labels, minlength=49) > 0
-    confidence = {
+    posteriors = {
         int(number): float(chance * jaw_chance)
         for number, chance in zip(labelling.numbers[1:], labelling.confidence[1:], strict=True)
         if present[number] and (pin is None or number != pin[0])
     }
+    confidence = calibrated(posteriors, labelling.labels, copy.coarse.areas, model.config.calibration)
     if labelling.unnumbered_area > 40:
         warnings.append("Something shaped like a tooth has no place in the numbering. Check for an extra tooth.")
-    pose = pose_from_labels(copy.coarse, labelling.labels, labelling.jaw)
+    pose = pose_from_labels(copy.coarse, labelling.labels, labelling.jaw) @ placement
     report("Done", 1.0)
     return Segmentation(mesh, labels, labelling.jaw, pose, confidence, tuple(warnings))
 

@@ -17,7 +17,7 @@ _SAME_SURFACE = 1.0  # mm of depth within which a face counts as the surface see
 class Views:
     """(V, 2, S, S) images of brightness and cover, the (V, S, S) face at each pixel, and each face's (V, F) pixel.
 
-    A face's pixel is a flat index into an image of half the size, which is what the image stream returns, or HIDDEN.
+    A face's pixel is a flat index into an image of half the size, as the image stream returns it, or HIDDEN.
     """
 
     images: np.ndarray
@@ -26,7 +26,7 @@ class Views:
 
 
 def cameras(count: int) -> list[Camera]:
-    """Cameras on the upper hemisphere of the jaw frame that look at its origin: one overhead, the rest in even rings."""
+    """Cameras on the upper hemisphere of the jaw frame that look at its origin: one overhead, the rest in rings."""
     rings = max(1, round(np.sqrt(count) / 2))
     directions = [np.array([0, -1e-3, 1])]
     for ring, members in enumerate(np.array_split(np.arange(count - 1), rings)):

@@ -39,7 +39,9 @@ class Inputs:
 @dataclass(frozen=True)
 class Outputs:
     """Per face: (F, 17) class scores, (F, 3) steps to its crown's centre in mm, (F,) log-odds of lying on a
-    boundary and in an upper jaw, and the last decoder layer's features. Per view: (V, 17, S / 2, S / 2) class scores."""
+    boundary and in an upper jaw, and the last decoder layer's features.
+
+    Per view: (V, 17, S / 2, S / 2) class scores."""
 
     classes: Tensor
     offsets: Tensor

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ class LocalBlock(nn.Module):
 
 
 class GlobalBlock(nn.Module):
-    """Self-attention over a whole stage. Each head leans towards near points by a learnt amount, and sees where they lie."""
+    """Self-attention over a stage. Each head leans towards near points by a learnt amount, and sees where they lie."""
 
     def __init__(self, width: int, heads: int = 4) -> None:
         super().__init__()
@@ -99,7 +100,7 @@ class GlobalBlock(nn.Module):
 
 
 class GridUNet(nn.Module):
-    """Features for (N, C) inputs. The first stage is the points themselves, `spacing` mm apart; `cell` doubles from the second."""
+    """Features for (N, C) inputs. The first stage is the points, `spacing` mm apart; cells double from `cell` mm."""
 
     def __init__(
         self, inputs: int, widths: list[int], blocks: list[int], neighbours: list[int], spacing: float, cell: float
@@ -112,7 +113,7 @@ class GridUNet(nn.Module):
         self.decoder = nn.ModuleList(
             self._stage(width, 1, size) for width, size in zip(widths[:-1], self.sizes, strict=False)
         )
-        steps = list(zip(widths, widths[1:], strict=False))
+        steps = list(pairwise(widths))
         self.down = nn.ModuleList(nn.Linear(fine + 3, coarse) for fine, coarse in steps)
         self.pooled = nn.ModuleList(nn.Linear(coarse + 3, coarse) for _, coarse in steps)
         self.up = nn.ModuleList(nn.Sequential(nn.LayerNorm(coarse), nn.Linear(coarse, fine)) for fine, coarse in steps)
@@ -127,7 +128,7 @@ class GridUNet(nn.Module):
         return nn.ModuleList(layers)
 
     def stages(self, points: np.ndarray, rings: np.ndarray | None = None) -> list[Cells]:
-        """The hierarchy over (N, 3) points in millimetres. `rings` are the first stage's (N, K) neighbours, if known."""
+        """The hierarchy over (N, 3) points in millimetres. `rings` are their own (N, K) neighbours, if known."""
         stages: list[Cells] = []
         parent, offsets, share, finer_rows = np.zeros(0, np.int64), np.zeros((0, 3)), np.zeros(0), 0
         for size, count in zip(self.sizes, self.neighbours, strict=True):

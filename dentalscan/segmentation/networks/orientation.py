@@ -1,4 +1,4 @@
-"""A small network that tells how a scan lies, and whether it is inside out or holds both jaws. It needs no whole arch."""
+"""A small network that tells how a scan lies, and whether it is inside out or holds both jaws."""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,7 @@
 """The paper's point stream: Point Transformer (Zhao et al., 2021) in plain torch."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -69,7 +70,7 @@ class PointTransformer(nn.Module):
     def __init__(self, inputs: int, widths: list[int], blocks: list[int], neighbours: list[int]) -> None:
         super().__init__()
         self.neighbours = neighbours
-        steps = list(zip(widths, widths[1:], strict=False))
+        steps = list(pairwise(widths))
         self.stem = _dense(inputs, widths[0])
         self.down = nn.ModuleList(_dense(fine + 3, coarse) for fine, coarse in steps)
         self.encoder = nn.ModuleList(

@@ -1,0 +1,122 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import dentalscan
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import Mesh, concatenate, transform_points
+from dentalscan.mesh.repair import weld
+from dentalscan.segmentation.teeth import ARCH
+from Testing.shapes import ball, motion, numbers, sample, terrain
+from Training.segmentation.variants import in_jaw_frame
+from Training.simulation import defects
+from Training.simulation.extraction import extract
+from Training.simulation.hardware import add_hardware
+
+
+def test_the_sample_case_is_numbered_and_its_gap_named():
+    lower, upper = sample("lower"), sample("upper")
+    assert (lower.jaw, upper.jaw) == ("lower", "upper")
+    assert numbers(lower) == [number for number in ARCH["lower"][1:-1] if number != 36]
+    assert numbers(upper) == list(ARCH["upper"][1:-1])
+    assert [number for number in lower.missing if number % 10 < 8] == [36]
+    assert not lower.warnings and not any(tooth.doubtful for tooth in lower.teeth + upper.teeth)
+    assert next(tooth for tooth in lower.teeth if tooth.number == 46).size[0] == pytest.approx(11.7, abs=1)
+
+
+@pytest.mark.parametrize("jaw", ["upper", "lower"])
+def test_left_teeth_are_on_the_patients_left(jaw):
+    # The sample case lies as a patient does, in LPS: +x is the left.
+    assert all((tooth.centroid[0] > 0) == (tooth.number // 10 in (2, 3)) for tooth in sample(jaw).teeth)
+
+
+def test_a_mirrored_jaw_lacks_the_tooth_on_the_other_side():
+    mirrored = dentalscan.segment(sample().mesh.transformed(np.diag([-1.0, 1, 1, 1])))
+    assert 46 in mirrored.missing and 36 in numbers(mirrored)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rigid_motion_face_order_and_winding_change_nothing(seed):
+    still, matrix = sample(), motion(seed)
+    order = np.random.default_rng(seed).permutation(len(still.labels))
+    mesh = Mesh(still.mesh.vertices, still.mesh.faces[order]).transformed(matrix)
+    mesh = mesh.inside_out() if seed == 2 else mesh
+    before = mesh.vertices.copy(), mesh.faces.copy()
+    moved = dentalscan.segment(mesh)
+    assert np.mean(moved.labels == still.labels[order]) > 0.9999
+    assert np.allclose(
+        [t.centroid for t in moved.teeth],
+        transform_points(matrix, np.array([t.centroid for t in still.teeth])),
+        atol=0.1,
+    )
+    assert np.array_equal(moved.mesh.vertices, before[0]) and np.array_equal(moved.mesh.faces, before[1])
+
+
+@pytest.mark.parametrize(
+    ("jaw", "slots", "expected"), [("upper", (10.5, 15.5), [24, 25, 26, 27]), ("lower", (0, 5.5), [47, 46, 45, 44, 43])]
+)
+def test_a_part_of_an_arch_is_posed_and_numbered(jaw, slots, expected):
+    part = defects.crop(in_jaw_frame(sample(jaw)), *slots, np.random.default_rng(0))
+    result = dentalscan.segment(part.mesh.transformed(motion(5)))
+    assert [number for number in numbers(result) if (result.labels == number).sum() > 600] == expected
+
+
+def test_neither_a_base_nor_a_bare_ridge_nor_hardware_is_a_tooth():
+    rng = np.random.default_rng(1)
+    jaw = defects.add_base(extract(in_jaw_frame(sample("upper")), [15, 16, 21], rng), rng)
+    jaw = add_hardware(add_hardware(jaw, 16, rng), 21, rng)
+    result = dentalscan.segment(weld(jaw.mesh))
+    assert numbers(result) == numbers(jaw) and {15, 16, 21} <= set(result.missing)
+
+
+def test_the_jaw_given_overrides_the_shape_with_a_warning():
+    result = dentalscan.segment(sample().mesh, jaw="Upper")
+    assert result.jaw == "upper" and max(numbers(result)) < 30 and "looks like the other" in result.warnings[0]
+
+
+def test_a_pinned_number_is_entered_and_its_neighbours_follow():
+    part = defects.crop(in_jaw_frame(sample("upper")), 10.5, 15.5, np.random.default_rng(0))
+    molar = next(tooth.centroid for tooth in part.teeth if tooth.number == 26)
+    result = dentalscan.segment(part.mesh, pin=(27, molar))
+    assert np.bincount(result.labels[part.labels == 26]).argmax() == 27
+    assert np.bincount(result.labels[part.labels == 27]).argmax() == 28
+    assert [tooth.number for tooth in result.teeth if tooth.confidence is None] == [27]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"jaw": "left"}, "upper or lower"),
+        ({"pin": (19, (0, 0, 0))}, "not an FDI"),
+        ({"pin": (36, (0, 0, 0)), "jaw": "upper"}, "not in the upper jaw"),
+        ({"pin": (36, (0, 0, 90))}, "from the nearest tooth"),
+        ({"device": "abacus"}, "cannot be used"),
+    ],
+)
+def test_a_bad_option_is_refused_with_its_cause(options, cause):
+    with pytest.raises(DentalScanError, match=cause):
+        dentalscan.segment(sample().mesh, **options)
+
+
+@pytest.mark.parametrize(
+    "mesh",
+    [ball(25, 1), terrain(lambda x, y: np.sin(x / 3) * y / 9, 100), Mesh(np.eye(3) * 40, np.array([[0, 1, 2]]))],
+    ids=["ball", "sheet", "triangle"],
+)
+def test_what_is_not_a_jaw_is_refused(mesh):
+    with pytest.raises(DentalScanError, match="does not look like a scan of a jaw"):
+        dentalscan.segment(mesh)
+
+
+def test_both_jaws_in_one_mesh_are_refused():
+    with pytest.raises(DentalScanError, match="both jaws"):
+        dentalscan.segment(concatenate([sample("lower").mesh, sample("upper").mesh]))
+
+
+def test_importing_the_package_loads_nothing_that_slicer_lacks():
+    check = (
+        "import sys, dentalscan, dentalscan.segmentation.result; assert not {'torch', 'safetensors'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

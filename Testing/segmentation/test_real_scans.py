@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import dentalscan
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import concatenate
+from dentalscan.segmentation.networks.model import load_model
+from dentalscan.segmentation.teeth import ARCH
+from Testing.data import DATA, needs_data
+from Testing.shapes import numbers
+from Training.segmentation.datasets import find_jaws, load_jaw
+from Training.segmentation.evaluation import run_trials, summarise
+from Training.segmentation.metrics import gum_line_distance
+
+pytestmark = needs_data
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("lower-152k", ARCH["lower"][1:-1]),
+        ("bite-upper-cast", ARCH["upper"][1:-1]),
+        ("bite-lower-cast", (48, *ARCH["lower"][1:-1])),
+        ("upper-edentulous-spans-200k", (14, 13, 12, 11, 21, 22, 23, 24, 27)),
+    ],
+)
+def test_raw_scans_have_the_teeth_that_can_be_seen_on_them(name, expected):
+    assert numbers(dentalscan.segment(DATA / "raw" / f"{name}.ply")) == list(expected)
+
+
+@pytest.mark.parametrize("name", ["sextant-104k", "sextant-with-debris-132k"])
+def test_a_sextant_has_two_premolars_and_two_molars(name):
+    assert sorted(number % 10 for number in numbers(dentalscan.segment(DATA / "raw" / f"{name}.ply"))) == [4, 5, 6, 7]
+
+
+def test_casts_in_bite_saved_as_one_mesh_are_refused():
+    casts = [dentalscan.read_mesh(DATA / "raw" / f"bite-{jaw}-cast.ply") for jaw in ("upper", "lower")]
+    with pytest.raises(DentalScanError, match="both jaws"):
+        dentalscan.segment(concatenate(casts))
+
+
+def test_the_gum_line_on_a_dense_scan_is_close_to_the_labelled_one():
+    jaw = load_jaw(DATA / "raw" / "upper-labelled-100k.vtp")
+    result = dentalscan.segment(jaw.mesh)
+    assert np.mean(result.labels == jaw.labels) > 0.96
+    assert gum_line_distance(jaw.mesh, jaw.labels, result.labels) < 0.15
+
+
+@pytest.mark.parametrize(("folder", "pooled", "right"), [("3d-iosseg/test", 95.4, 98), ("teeth3ds", 91, 97)])
+def test_the_shipped_weights_score_what_is_asked_of_them(folder, pooled, right):
+    scores = summarise(run_trials(load_model(), find_jaws(DATA / folder)))
+    assert scores["pooled_iou"] >= pooled and scores["numbered_right"] >= right

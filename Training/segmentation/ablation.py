@@ -1,0 +1,75 @@
+"""The paper's ablations: each row a config, trained at one budget and scored face by face on the validation jaws."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from dentalscan.atomic import write_json, write_text
+from dentalscan.errors import DentalScanError
+from dentalscan.segmentation.frames import class_numbers, rotated
+from dentalscan.segmentation.labelling import gather_evidence
+from dentalscan.segmentation.networks.model import read_model
+from Training.segmentation.cache import prepare, read_prepared
+from Training.segmentation.config import read_config
+from Training.segmentation.datasets import find_jaws, split_by_patient
+from Training.segmentation.metrics import boundary_scores, overlap_scores
+from Training.segmentation.training import train
+
+# For each set: the row's title, its config, and the paper's mIoU and boundary IoU on Teeth3DS where it gives them.
+_FULL = "95.86 / 82.06"
+SETS = {
+    "streams": [
+        ("Fused", "ablation", _FULL),
+        ("Points only", "ablation-points-only", "95.12 / 81.57"),
+        ("Images only", "ablation-images-only", "89.49"),
+    ],
+    "views": [("1 view", "ablation-1-view", ""), ("5 views", "ablation", ""), ("16 views", "ablation-16-views", "")],
+    "downsampling": [("Selective", "ablation", _FULL), ("Plain QEM", "ablation-plain-qem", "93.88 / 80.73")],
+    "boundary-loss": [("With boundary loss", "ablation", _FULL), ("No boundary loss", "ablation-no-boundary-loss", "")],
+    "blocks": [("Grid block", "ablation", ""), ("Point Transformer", "ablation-point-transformer", _FULL)],
+}
+_COLUMNS = {"pooled_iou": "Pooled IoU", "class_miou": "Class mIoU", "boundary_iou": "Boundary IoU"}
+
+
+def run_ablations(name: str, data: Path, out: Path, seeds: int, overrides: list[str], options: dict[str, Any]) -> str:
+    """Train and score what a set still lacks under `out`, and return its Markdown table."""
+    if name != "all" and name not in SETS:
+        raise DentalScanError(f"{name}: no such set; choose all or one of {', '.join(SETS)}")
+    lines = [f"| Model | Runs | {' | '.join(_COLUMNS.values())} | Paper |", "|---" * (len(_COLUMNS) + 3) + "|"]
+    for title, config, paper in (row for key, rows in SETS.items() if name in (key, "all") for row in rows):
+        runs = [_run(config, data, out / f"{config}-{seed}", seed, overrides, options) for seed in range(seeds)]
+        cells = [_mean_and_spread([run[column] for run in runs]) for column in _COLUMNS]
+        lines.append(f"| {title} | {seeds} | {' | '.join(cells)} | {paper} |")
+    write_text(out / f"{name}.md", table := "\n".join(lines) + "\n")
+    return table
+
+
+def _mean_and_spread(values: list[float]) -> str:
+    return f"{np.mean(values):.1f}" + (f" ± {np.std(values, ddof=1):.1f}" if len(values) > 1 else "")
+
+
+def _run(
+    name: str, data: Path, out: Path, seed: int, overrides: list[str], options: dict[str, Any]
+) -> dict[str, float]:
+    """The network's own answer in the true pose, with no clustering or numbering, which would hide the differences."""
+    model_config, config = read_config(name, overrides)
+    record, settings = out / "scores.json", repr((model_config, config))
+    if record.exists() and (stored := json.loads(record.read_bytes()))["settings"] == settings:
+        return stored["scores"]
+    model = read_model(train(data, out, model_config, config, seed=seed, every=config.steps, **options))
+    validation = split_by_patient(find_jaws(data), config.validation_share)[1]
+    if not validation:
+        raise DentalScanError(f"{data}: ablations need two patients or more, to hold one out")
+    scores = []
+    for files in prepare(validation, options["cache"], model_config, config.variants, 1).values():
+        for jaw in map(read_prepared, files[:5]):
+            with torch.inference_mode():
+                chances = gather_evidence(model, rotated(jaw.mesh, np.eye(3))).chances
+            labels = class_numbers(jaw.jaw)[chances.argmax(axis=1)]
+            scores.append(overlap_scores(jaw.labels, labels) | boundary_scores(jaw.mesh, jaw.labels, labels))
+    means = {column: float(np.mean([each[column] for each in scores])) for column in _COLUMNS}
+    write_json(record, {"settings": settings, "scores": means})
+    return means
