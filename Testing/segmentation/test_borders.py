@@ -16,8 +16,8 @@ def test_a_vague_border_beside_a_crease_snaps_into_it():
 def test_stray_patches_go_but_a_papilla_between_two_teeth_stays():
     mesh = terrain(lambda x, y: 0 * x)
     x, y, _ = mesh.centroids.T
-    truth = np.where(y < -4, 0, np.where(x < 0, 1, 2))
-    truth[np.hypot(x, y - 4) < 0.8] = 0
+    truth = np.where(y < -3.75, 0, np.where(x < 0.25, 1, 2))
+    truth[np.hypot(x - 0.25, y - 4) < 0.8] = 0
     noisy = truth.copy()
     noisy[np.hypot(x - 5, y - 4) < 0.8], noisy[np.hypot(x - 3, y + 7) < 1] = 0, 1
     assert np.array_equal(without_islands(mesh, np.eye(3)[noisy]).argmax(axis=1), truth)

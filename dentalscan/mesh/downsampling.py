@@ -10,7 +10,8 @@ from dentalscan.mesh.curvature import mean_curvature
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.topology import edge_keys, edges
 
-_FULLY_CONCAVE = -0.3  # 1/mm: the mean curvature from which an edge has the whole concave weight
+_CONCAVE = -0.2  # 1/mm: the mean curvature at which an edge's cost is multiplied by the concave weight
+_SHARPEST = 3.5  # sharper creases weigh more, up to this many times
 _EVENNESS = 2e-4  # the cost of sliding along the surface relative to leaving it; keeps flat regions evenly meshed
 _ROWS, _COLUMNS = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
 
@@ -35,7 +36,7 @@ def downsample_with_owners(mesh: Mesh, faces: int, concave_weight: float = 10.0)
         before = len(current.faces)
         cost, along = _costs(current.vertices, quadrics, pairs)
         if concave_weight != 1:
-            concavity = np.clip(mean_curvature(current, pairs) / _FULLY_CONCAVE, 0, 1).astype(np.float32)
+            concavity = np.clip(mean_curvature(current, pairs) / _CONCAVE, 0, _SHARPEST).astype(np.float32)
             cost *= 1 + (concave_weight - 1) * np.maximum(concavity[pairs[:, 0]], concavity[pairs[:, 1]])
         keys = pairs[:, 0] << 32 | pairs[:, 1]
         at = np.minimum(np.searchsorted(keys, refused), len(keys) - 1)

@@ -10,7 +10,7 @@ _WHOLE_CROWN = 70.0  # square millimetres that even a lower incisor shows
 
 
 def confidence_features(posteriors: Mapping[int, float], labels: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """(K, 4) for each tooth: one, its posterior's log-odds, how little of it is seen, and how few teeth the scan has."""
+    """(K, 4) for each tooth: one, its posterior's log-odds, how little of it is seen, and how few teeth there are."""
     seen = np.bincount(labels, areas, 49)
     odds = logit(np.clip(list(posteriors.values()), 1e-4, 1 - 1e-4))
     scant = 1 - np.minimum(seen[list(posteriors)] / _WHOLE_CROWN, 1)

@@ -40,7 +40,7 @@ def cameras(count: int) -> list[Camera]:
 
 
 def brightness(normals: np.ndarray) -> np.ndarray:
-    """Matt shading under a white light that shines straight down. It wraps round, so that undercuts keep their shape."""
+    """Matt shading under a white light that shines straight down. It wraps round, so undercuts keep their shape."""
     return (1 + normals[:, 2]) / 2
 
 

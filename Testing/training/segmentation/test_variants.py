@@ -21,7 +21,7 @@ def tooth(jaw, number):
 def test_an_extraction_leaves_a_closed_ridge_below_the_crowns_and_the_rest_in_place(jaw):
     healed = extract(jaw, [25, 26], np.random.default_rng(0))
     assert {25, 26} <= set(healed.missing) and len(border_sides(healed.mesh.faces)) == len(border_sides(jaw.mesh.faces))
-    assert nearest(healed.mesh.centroids, np.array([tooth(jaw, 26).centroid]) + [0, 0, 2], 1)[0] > 2
+    assert nearest(healed.mesh.centroids, np.add([tooth(jaw, 26).centroid], [0, 0, 2]), 1)[0] > 2
     assert np.allclose(tooth(healed, 13).centroid, tooth(jaw, 13).centroid)
 
 

@@ -1,0 +1,25 @@
+import re
+import shlex
+
+from dentalscan.segmentation.exports import export
+from dentalscan.segmentation.networks.model import read_model
+from Testing.data import ROOT
+from Testing.shapes import small_jaw
+from Training.__main__ import main
+
+
+def test_the_manuals_commands_run_in_their_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for jaw in ("lower", "upper"):
+        export(small_jaw(jaw), "labelled", f"patient-of-{jaw}-jaw", ["teeth3ds"])
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "training.md").read_text(), re.DOTALL)
+    for words in map(shlex.split, "".join(blocks).splitlines()):
+        brief = ["--max-steps", "1", "--set", "training.variants=0"] if words[4] in ("train", "ablate") else []
+        assert main(words[3:] + brief) == 0
+    tuned = read_model(tmp_path / "runs" / "tuned" / "weights.safetensors")
+    assert list(tuned.config.calibration) != list(
+        read_model(tmp_path / "runs" / "mine" / "weights.safetensors").config.calibration
+    )
+    assert (tmp_path / "scores" / "worst.png").exists() and (
+        tmp_path / "runs" / "ablations" / "boundary-loss.md"
+    ).exists()
