@@ -131,7 +131,8 @@ def _show_lines(nodes: DesignNodes, lines: dict[str, np.ndarray]) -> None:
         node = nodes.child(LINE + name, "vtkMRMLMarkupsLineNode", name.replace("_", " "), _style_line)
         node.GetDisplayNode().SetSelectedColor(colour)
         node.GetDisplayNode().SetSliceProjection(name == "restorative_space")  # It seldom lies in either section.
-        set_points(node, ends, ["", f"{caption} {np.linalg.norm(ends[1] - ends[0]):.1f}"])
+        labels = ["", f"{caption} {np.linalg.norm(ends[1] - ends[0]):.1f}"]
+        set_points(node, ends, labels[::-1] if name == "ridge_width" else labels)  # Its first end is clear of the part.
 
 
 def _style_line(node: Any) -> None:

@@ -1,7 +1,10 @@
+import subprocess
+import sys
+
 import numpy as np
 
+from Testing.data import ROOT
 from Testing.scene import scenes
-from Training.__main__ import main
 
 
 def test_a_corrected_scan_is_exported_trained_on_and_the_new_weights_are_chosen_in_the_panel(desktop, sample, tmp_path):
@@ -14,7 +17,10 @@ def test_a_corrected_scan_is_exported_trained_on_and_the_new_weights_are_chosen_
     desktop.click(ui.exportButton)
 
     folders = ["--data", str(tmp_path / "corrected"), "--out", str(tmp_path / "run")]
-    main(["segmentation", "train", *folders, "--init", "shipped", "--max-steps", "2", "--set", "training.variants=1"])
+    options = ["--init", "shipped", "--max-steps", "1", "--set", "training.variants=1"]
+    subprocess.run(
+        [sys.executable, "-m", "Training", "segmentation", "train", *folders, *options], cwd=ROOT, check=True
+    )
 
     ui.weightsPath.currentPath = str(tmp_path / "run" / "weights.safetensors")
     desktop.click(ui.applyButton)

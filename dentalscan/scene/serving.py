@@ -5,6 +5,7 @@ files in a private folder, which Slicer can poll on every platform without a thr
 """
 
 import faulthandler
+import gc
 import json
 import os
 import pickle
@@ -43,6 +44,7 @@ def collect(path: Path) -> Any:
 def serve(folder: Path) -> None:
     """Answer requests until standard input closes."""
     faulthandler.enable()
+    gc.set_threshold(100_000)  # Frequent collections slow the import of torch.
     if PRIVATE_PACKAGES.is_dir():
         sys.path.insert(0, str(PRIVATE_PACKAGES))
     # On Windows, loading a DLL can hang while a thread waits on descriptor 0, so wait on a copy.
@@ -52,6 +54,7 @@ def serve(folder: Path) -> None:
     threading.Thread(target=_listen, args=(orders, requests, folder), daemon=True).start()
     while requests.get():
         post(folder / REPLY, _answer(folder))
+        gc.collect(0)
 
 
 def _listen(orders: int, requests: "queue.Queue[bytes]", folder: Path) -> None:

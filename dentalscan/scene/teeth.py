@@ -135,7 +135,9 @@ def _style_numbers(node: Any) -> None:
     node.SetLocked(True)
     display = node.GetDisplayNode()
     display.SetSelectedColor(1, 1, 1)
-    display.SetGlyphScale(0.8)
+    # Slicer drops a label whose point is behind anything by more than the glyph's size, even behind the glyph itself.
+    display.SetGlyphType(display.Vertex2D)
+    display.SetGlyphScale(2.0)
     display.SetTextScale(3.5)
     display.SetVisibility2D(False)
     display.GetTextProperty().SetBackgroundColor(0.1, 0.1, 0.15)
