@@ -33,6 +33,11 @@ def test_a_clinics_catalogue_replaces_the_shipped_one(tmp_path):
         design(catalogue=path)
 
 
+def test_a_system_typed_loosely_stays_one_system_and_an_angle_column_is_known_by_other_names(tmp_path):
+    path = saved(tmp_path, f"{HEADER},Angle (°)\nOsstem.,R,2,5,7,17°\nosstem ,regular,2,5,7,\n")
+    assert [part.angle for part in load_catalogue(path).select("OSSTEM", "R")] == [17, 0]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

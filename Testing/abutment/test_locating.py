@@ -6,7 +6,7 @@ import pytest
 from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.hardware import unlabel_hardware
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.mesh import Mesh, concatenate
 from Testing.abutment import sites
 from Testing.abutment.sites import design, jaw, motion
 from Testing.data import DATA, needs_data
@@ -27,6 +27,15 @@ def test_a_scan_body_gives_the_pose_however_it_is_labelled(label):
     assert_pose(found, TILT)
     assert found.pose.residual == pytest.approx(0.018, abs=0.008)
     assert found.measurements.mesiodistal_gap == pytest.approx(sites.GAP, abs=0.01)
+
+
+@pytest.mark.parametrize("options", [{"scan_body": sites.scan_body()}, {"healing_abutment": (5, 6)}])
+@pytest.mark.parametrize(("tooth", "y"), [(35, 8.5), (36, 0.5)])
+def test_of_two_implants_side_by_side_the_named_one_is_taken(options, tooth, y):
+    one = options.get("scan_body", sites.healing_abutment())
+    both = concatenate([one.transformed(motion(shift=(0, place, 0))) for place in (0.5, 8.5)])
+    found = design(jaw(hardware=both, teeth={34: 17, 37: -9.5}), tooth=tooth, **options)
+    assert_pose(found, motion(shift=(0, y, 0)))
 
 
 def test_a_scan_body_need_not_be_round():

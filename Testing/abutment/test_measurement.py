@@ -35,6 +35,16 @@ def test_the_top_of_unrecognised_hardware_is_not_taken_for_gum():
     assert found.measurements.tissue_heights == pytest.approx(rim_heights(found, 2.3), abs=0.1)
 
 
+def test_a_hole_in_the_scan_at_the_rim_leaves_that_side_unmeasured():
+    scan = jaw(sites.open_gum(), sites.box((-9, -3, -9), (9, 3, -2)))
+    kept = np.linalg.norm(scan.mesh.centroids - [0, 3.2, 4], axis=1) > 1.6
+    kept &= np.linalg.norm(scan.mesh.centroids - [0, 2.6, 2], axis=1) > 1.6
+    found = design(replace(scan, mesh=scan.mesh.submesh(kept), labels=scan.labels[kept]), **ENTERED)
+    assert found.measurements.tissue_heights["mesial"] is None
+    assert found.measurements.tissue_height == pytest.approx(gum_height(-3, 0), abs=0.05)
+    assert any("not seen on these sides: mesial" in warning for warning in found.warnings)
+
+
 def test_the_ridge_is_measured_two_millimetres_below_the_rim():
     measured = design(**ENTERED).measurements
     for x, y, z in measured.lines["ridge_width"]:

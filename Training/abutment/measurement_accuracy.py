@@ -74,7 +74,7 @@ def limit_of(name: str) -> float:
     return DEGREES if name in _ANGLES else MILLIMETRES
 
 
-def table(results: list[tuple[str, Errors]]) -> str:
+def table(results: Sequence[tuple[str, Errors]]) -> str:
     """A Markdown table of the errors of (kind, errors) results, with the pose's by kind."""
     columns: dict[tuple[str, float], list[float]] = {}
     for kind, errors in results:

@@ -1,5 +1,6 @@
 """Stock abutments, one CSV row for each part that exists."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,6 +16,7 @@ _REQUIRED = ("system", "series", "transgingival", "diameter", "height")
 _OPTIONAL = ("name", "angle", "platform_diameter", "retention", "order_code", "source", "verified", "format")
 ALIASES = {"cuff": "transgingival", "cuff height": "transgingival", "G/H": "transgingival", "GH": "transgingival"}
 ALIASES |= {"post": "height", "post height": "height", "part": "name", "code": "order_code"}
+ALIASES |= dict.fromkeys(["angulation", "angle (°)", "angle (deg)", "angle (degrees)", "angle deg"], "angle")
 # A size outside these is in another unit or has lost its decimal mark.
 _RANGES = {
     "transgingival": (0, 10),
@@ -87,7 +89,9 @@ class Catalogue:
 
 def standard_names(system: str, series: str) -> tuple[str, str]:
     """A system and series in capitals, with a series such as Osstem's "Regular" as its letter."""
-    system, series = (" ".join(name.upper().split()) for name in (system, series))
+    system, series = (
+        " ".join(unicodedata.normalize("NFKC", name).upper().split()).rstrip(".") for name in (system, series)
+    )
     return system, _SERIES_NAMES.get(system, {}).get(series, series)
 
 

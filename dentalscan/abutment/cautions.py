@@ -53,8 +53,6 @@ def _about_space(case: Case, measurements: Measurements) -> Iterator[str]:
         cause = "The antagonist does not span the implant's axis" if case.surroundings.antagonist else "No antagonist"
         yield f"{cause}: the restorative space is unknown and occlusal clearance is not checked."
         return
-    if measurements.antagonist_cover < 0.95:
-        yield "The antagonist spans only part of the post, and clearance is checked there alone."
     least = rules.space_least_cement if case.retention == "cement" else rules.space_least_screw
     if space < least:
         yield f"The restorative space is {space:.1f} mm; a {case.retention}-retained crown usually needs {least:g} mm."

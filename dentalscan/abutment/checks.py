@@ -104,7 +104,11 @@ def _occlusal_clearance(part: Part, demands: Demands) -> _Verdict:
     if room < 0:
         return "fail", f"the post reaches {-room:.1f} mm into the antagonist"
     reason = f"{room:.1f} mm is left above the post, and the crown needs {demands.crown_thickness:g} mm"
-    return "fail" if room < demands.crown_thickness - _SLACK else "pass", reason
+    if room < demands.crown_thickness - _SLACK:
+        return "fail", reason
+    if measurements.antagonist_cover < 0.95:
+        return "warn", f"{reason}, but the antagonist spans only part of the post"
+    return "pass", reason
 
 
 def _neighbour_clearance(part: Part, demands: Demands) -> _Verdict:

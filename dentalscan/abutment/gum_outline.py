@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.ndimage import grey_opening
 
 from dentalscan.abutment.sections import crossings, highest
 
@@ -20,9 +21,11 @@ def gum_outline(gum: np.ndarray, teeth: np.ndarray, hidden: Callable[[np.ndarray
         free &= ~hidden(np.column_stack([_RADII[index], heights]))
     outline = np.column_stack([_RADII, highest(index[free], heights[free], len(_RADII))])
     outline = _without_undersides(outline[~np.isnan(outline[:, 1])], gum)
-    # Where the margin missed a sliver of the hardware's wall, the outline starts with a drop.
-    drops = np.flatnonzero(np.diff(outline[:15, 1]) < -0.35) if hidden else []
-    return outline[drops[-1] + 1 :] if len(drops) else outline
+    if not hidden or len(outline) < 12:
+        return outline
+    # A sliver of the hardware's edge that the margin missed stands up from the gum as a spike.
+    level = grey_opening(outline[:, 1], 11, mode="mirror")
+    return outline[(outline[:, 1] < level + 0.8) | (outline[:, 0] > outline[0, 0] + 0.6)]
 
 
 def past_cliff(outline: np.ndarray) -> int:

@@ -49,38 +49,52 @@ def find_hardware(patch: Patch, candidates: list[Turned]) -> Hardware | None:
     """The turned body that stands proud of the gum nearest the site's centre, if there is one."""
     bodies = [fit_hardware(turned, patch.on_other_teeth(turned.samples)) for turned in candidates]
     upright = [body for body in bodies if body and degrees_between(body.frame.up, patch.site.axes[2]) < MOST_TILT]
-    return min(upright, key=lambda body: round(abs(patch.site.local(body.frame.origin)[0]) / 2), default=None)
+    upright.sort(key=lambda body: body.residual)
+    return min(upright, key=lambda body: round(abs(patch.site.local(body.frame.origin)[0]) / 4), default=None)
 
 
 def fit_hardware(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
     """Fit an axis and a free outline, or None for what is not machined. `on_teeth` marks the samples of neighbours."""
     frame, radius = turned.frame, turned.radius
     samples = turned.samples[frame.cylindrical(turned.samples.points)[0] < radius + 0.6]
-    for scale in (0.3, 0.15, 0.1, 0.07, 0.07, 0.07):
+    gum = _gum_around(Polar.of(turned.samples[~on_teeth], frame), radius)
+    for scale in (0.3, 0.15, 0.1, 0.07, 0.07):
         polar = Polar.of(samples, frame)
         top, wall = _top_and_wall(polar, radius, scale)
-        if top.sum() < 30 or wall.sum() < 30:
+        if top.sum() < 30:
             return None
-        lid, side = trace(polar, top, scale, wall=False), trace(polar, wall, scale, wall=True)
-        frame = straightened(frame, [lid, side], scale)
+        # Steep gum would pass for wall and tilt the axis.
+        wall &= polar.z > np.minimum(gum[polar.sector] + 0.5, polar.z[top].max() - 1.2)
+        if wall.sum() < 30:
+            return None
+        frame = straightened(frame, [trace(polar, top, scale, wall=False), trace(polar, wall, scale, wall=True)], scale)
+    return _machined(Polar.of(samples, frame), frame, radius, gum)
+
+
+def _machined(polar: Polar, frame: Frame, radius: float, gum: np.ndarray) -> Hardware | None:
+    """The body about a fitted axis, if it stands proud of the gum and is rounder than any tooth."""
+    top, wall = _top_and_wall(polar, radius, _MACHINED_WITHIN)
+    if top.sum() < 30 or wall.sum() < 30:
+        return None
+    lid, side = trace(polar, top, _MACHINED_WITHIN, wall=False), trace(polar, wall, _MACHINED_WITHIN, wall=True)
     if not (len(lid.values) and len(side.values)):
         return None
-    height, misses = lid.values.max(), np.concatenate([lid.misses, side.misses])
-    residual = np.sqrt(np.mean(misses[np.abs(misses) < 0.2] ** 2))
-    body = Hardware(frame.raised(height), *_carried_down(side.places - height, side.values), float(residual))
-    gum = _gum_around(Polar.of(turned.samples[~on_teeth], frame), body.diameter / 2)
-    exposed = (polar.r < body.diameter / 2 + 0.15) & (polar.r > 0.4 * radius)
-    exposed &= (polar.z > np.minimum(gum[polar.sector], height - 0.25)) & (polar.z < height + 0.5)
-    on_outline = np.zeros(len(samples), bool)
-    on_outline[np.concatenate([np.flatnonzero(top), np.flatnonzero(wall)])] = np.abs(misses) < _MACHINED_WITHIN
+    height, misses = lid.values.max(), np.full(len(top), np.inf)
+    misses[top], misses[wall] = np.abs(lid.misses), np.abs(side.misses)
+    heights, radii = _carried_down(side.places - height, side.values)
+    exposed = (polar.r < radii.max() + 0.15) & (polar.r > 0.4 * radius) & (polar.z < height + 0.5)
+    exposed &= polar.z > np.minimum(gum[polar.sector], height - 0.25)
+    on_outline = misses < _MACHINED_WITHIN
     proud = (gum < height - 0.2).mean() >= 0.4 and polar.coverage(wall & on_outline) >= 0.4
-    has_lid = polar.coverage(top & on_outline & (polar.r > 0.5 * radius)) >= 0.75 and exposed.sum() > 50
-    if not (proud and has_lid and residual < _MOST_RESIDUAL):
+    has_lid = polar.coverage(top & on_outline & (polar.r > 0.5 * radius)) >= 0.75
+    if not (proud and has_lid and (exposed & on_outline).sum() > 50):
         return None
+    residual = float(np.sqrt(np.mean(misses[exposed & (misses < 0.2)] ** 2)))
     # A cusp can be three quarters round. A scan body with a broad flat is no rounder, but the rest of it is exact.
-    if on_outline[exposed].mean() < (0.6 if np.median(np.abs(misses)) < 0.018 else 0.8):
+    least_share = 0.6 if np.median(misses[top | wall]) < 0.018 else 0.8
+    if residual > _MOST_RESIDUAL or on_outline[exposed].mean() < least_share:
         return None
-    return replace(body, shapes_gum=bool(height - gum.max() < _CAP_STANDS))
+    return Hardware(frame.raised(height), heights, radii, residual, bool(height - gum.max() < _CAP_STANDS))
 
 
 def without_hardware(segmentation: Segmentation, body: Hardware, tooth: int) -> Segmentation:
@@ -110,11 +124,12 @@ def unlabel_hardware(segmentation: Segmentation) -> Segmentation:
 
 
 def _carried_down(heights: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An outline continued along its taper, for the side on which the gum is lowest."""
+    """An outline squared off at the top, and continued along its taper for the side on which the gum is lowest."""
     # A step outwards, well below the top, is the wall of a funnel around the body.
     steps = np.flatnonzero((-np.diff(radii) > 0.15) & (heights[1:] < -1.2))
     first = steps[-1] + 1 if len(steps) else 0
     heights, radii = heights[first:], radii[first:]
+    radii = np.where(heights > -0.8, radii[heights > min(heights[-1], 0) - 1].max(), radii)
     low = (heights < heights[0] + 1.5) & (heights < -0.6)
     taper = np.clip(np.polyfit(heights[low], radii[low], 1)[0], 0, 0.2) if low.sum() >= 4 else 0
     return np.append(heights[0] - 3, heights), np.append(radii[0] - 3 * taper, radii)

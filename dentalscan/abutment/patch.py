@@ -28,7 +28,7 @@ class Patch:
         faces = faces_within(self.mesh, self.site.frame, low, high)
         samples = sample_evenly(self.mesh.submesh(faces), DENSITY, 60_000)
         local = self.site.local(samples.points)
-        inside = ((local > low) & (local < high)).all(1)
+        inside = np.flatnonzero(((local > low) & (local < high)).all(1))
         return with_smooth_normals(Samples(samples.points, samples.normals, faces[samples.faces])[inside])
 
     def on_other_teeth(self, samples: Samples) -> np.ndarray:

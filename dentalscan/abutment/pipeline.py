@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -116,7 +117,7 @@ def design_abutment(
 
     report("Estimating sizes", 0.85)
     if predictor == "ssa3d":
-        prediction = predict(segmentation, site, system, series, weights, device)
+        prediction = predict(segmentation, site, system, series, None if weights is None else Path(weights), device)
     else:
         prediction = predictor(segmentation, site) if predictor else None
     surroundings = gather(found.patch, tissue, hardware, opposing)

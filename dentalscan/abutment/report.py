@@ -11,7 +11,8 @@ from dentalscan.segmentation.notation import tooth_name
 
 _STYLE = """
 @page { margin: 10mm }
-body { font: 8pt/1.2 Arial, Helvetica, sans-serif; color: #111; max-width: 186mm; margin: 0 auto; overflow-wrap: break-word }
+body { font: 7.5pt/1.2 Arial, Helvetica, sans-serif; color: #111; max-width: 186mm; margin: 0 auto;
+  overflow-wrap: break-word }
 h1 { font-size: 14pt; margin: 0 } h2 { font-size: 9pt; margin: 2.5mm 0 1mm } p, ul { margin: 1mm 0 }
 ul { padding-left: 4mm } table { border-collapse: collapse; width: 100% }
 td { padding: 0.3mm 1.5mm 0.3mm 0; border-top: 0.2mm solid #ddd; vertical-align: top }
@@ -27,7 +28,7 @@ def report_html(design: Design, title: str = "") -> str:
     """The page. `title` names the case, and is shown as text."""
     case = design.case
     heading = f"Abutment for {case.site.tooth}, {tooth_name(case.site.tooth)}"
-    material = f"{case.rules.material(case.crown_material)} crown material, {case.crown_thickness:g} mm thick"
+    material = f"crown material {case.rules.material(case.crown_material)}, {case.crown_thickness:g} mm thick"
     prescription = filter(None, [title, f"{case.system} {case.series}", f"{case.retention}-retained", material])
     sections = (
         f"<h2>{view.title()} section, mm</h2>{section_svg(design, view)}" for view in ("buccolingual", "mesiodistal")

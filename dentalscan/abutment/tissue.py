@@ -42,16 +42,13 @@ def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tis
     local = Mesh(frame.local(patch.mesh.vertices), patch.mesh.faces)
     margin = 0.04 + 2.5 * min(hardware.residual, 0.04) if hardware else 0.1
 
-    def on_hardware(side: str, points: np.ndarray, margin: float = margin) -> np.ndarray:
-        assert hardware
-        return hardware.covers(frame.to_scan(_in_frame(points, side)), margin)
-
     segments, outlines = {}, {}
     for side, (x, y) in SIDES.items():
         section, faces = cut(local, np.arctan2(y, x))
         is_gum = patch.labels[faces] == GINGIVA
         segments[side] = section[is_gum]
-        outlines[side] = gum_outline(section[is_gum], section[~is_gum], hardware and partial(on_hardware, side))
+        hidden = partial(_near, hardware, frame, side, margin) if hardware else None
+        outlines[side] = gum_outline(section[is_gum], section[~is_gum], hidden)
     starts = {side: past_cliff(outline) for side, outline in outlines.items()}
     unknown_body = hardware is None and sum(start > 0 for start in starts.values()) >= 3
     if unknown_body:
@@ -61,7 +58,9 @@ def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tis
     rims = {}
     for side, outline in outlines.items():
         rim = lips.get(side)
-        if rim is None and (unknown_body or (hardware and on_hardware(side, outline[:1], margin + 0.6).all())):
+        if rim is None and (
+            unknown_body or (hardware and _near(hardware, frame, side, margin + 0.6, outline[:1]).all())
+        ):
             rim = _contact(outline, margin)
         elif rim is None and hardware is None:
             rim = _closed_gum(outline)
@@ -73,6 +72,10 @@ def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tis
 
 def _in_frame(points: np.ndarray, side: str) -> np.ndarray:
     return points @ np.array([[*SIDES[side], 0], [0, 0, 1]])
+
+
+def _near(hardware: Hardware, frame: Frame, side: str, margin: float, points: np.ndarray) -> np.ndarray:
+    return hardware.covers(frame.to_scan(_in_frame(points, side)), margin)
 
 
 def _funnel(outlines: BySide) -> BySide:
@@ -106,7 +109,12 @@ def _lip(outline: np.ndarray, reach: float) -> np.ndarray | None:
     # The wall ends at the first stretch of gum that is no longer steep.
     ended = np.cumsum((np.cumsum(rising) > 0) & (arriving < _WALL / 2)) > 0
     turns = np.where(rising & ~ended, arriving - leaving, 0)
-    return corners[turns.argmax()] if turns.max() > np.radians(15) else None
+    best = int(turns.argmax())
+    if turns[best] < np.radians(15):
+        return None
+    # Where the gum falls away steeply, the lip is a crest.
+    nearby = corners[max(best - _ARM // 2, 0) : best + _ARM // 2]
+    return nearby[nearby[:, 1].argmax()] if leaving[best] < -_WALL / 2 else corners[best]
 
 
 def _contact(outline: np.ndarray, margin: float) -> np.ndarray:
