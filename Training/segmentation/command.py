@@ -84,7 +84,7 @@ def _evaluate(args: argparse.Namespace) -> None:
     else:
         trials = run_trials(load_model(args.weights, args.device), paths, args.condition, args.give_jaw)
     for name, value in summarise(trials, args.out).items():
-        print(f"{name:20}{value:8.5g}")
+        print(f"{name:26}{value:8.5g}")
 
 
 def _calibrate(args: argparse.Namespace) -> None:

@@ -32,6 +32,7 @@ from Training.segmentation.metrics import (
 )
 
 _WORST_DRAWN = 6
+_SLIVER = 5.0  # square millimetres
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,14 @@ def score(trial: Trial) -> dict[str, float]:
     def absent(jaw: Segmentation) -> set[int]:
         return {number for number in jaw.missing if number % 10 < 8}
 
+    sizeable = 1 + np.flatnonzero(np.bincount(truth, mesh.areas)[1:] >= _SLIVER)
     same_jaw = bool(predicted.any()) and (predicted.max() < 30) == (truth.max() < 30)
     return (
         overlap_scores(truth, predicted)
         | boundary_scores(mesh, truth, predicted)
         | challenge_scores(mesh.vertices, point_labels(mesh, truth), point_labels(mesh, predicted))
         | {
+            "numbered_right_no_slivers": 100 * float(np.mean(numbered_right(truth, predicted, sizeable))),
             "jaw_right": 100.0 * same_jaw,
             "missing_named": 100.0 * (same_jaw and absent(trial.truth) == absent(trial.predicted)),
             "gum_line_mm": gum_line_distance(mesh, truth, predicted),

@@ -11,8 +11,8 @@ from dentalscan.mesh.topology import components, face_adjacency, half_edges, pai
 
 _ISLAND = 0.15  # a piece with less than this share of its label's largest is an island
 _LARGEST_GUM_ISLAND = 4.0  # square millimetres; papillae between crowded teeth can be cut off from the rest
-_CREASE = 0.5  # 1/mm of concave mean curvature at which a border costs half
-_BORDER_COST = 1.0  # mm: the cost of a flat border's length against a unit of log-odds over an area
+_CREASE = 0.35  # 1/mm of concave mean curvature at which a border costs half
+_BORDER_COST = 0.35  # mm: the cost of a flat border's length against a unit of log-odds over an area
 _CAPACITY = 2000
 
 
