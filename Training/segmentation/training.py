@@ -37,7 +37,6 @@ def train(
 ) -> Path:
     """Train on the labelled scans under `data`, and return the weights file. With `init`, its config is the model's."""
     torch.manual_seed(seed)
-    torch.set_flush_denormal(True)
     model = Model(model_config) if init is None else read_model(init).train()
     prepared = prepare(find_jaws(data), cache or out / "cache", model.config, config.variants, workers)
     if not prepared:
