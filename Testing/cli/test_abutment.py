@@ -1,10 +1,15 @@
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
 
+from dentalscan.abutment.catalogue import load_catalogue
+from dentalscan.abutment.rules import load_rules
 from dentalscan.cli.main import main
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
+from Testing.data import ROOT
 
 
 def abutment(out, *options):
@@ -32,3 +37,16 @@ def test_a_site_that_holds_a_tooth_is_refused_in_one_line_that_names_the_file(tm
     assert abutment(tmp_path, "--tooth", "46") != 0
     (line,) = capsys.readouterr().err.splitlines()
     assert "sample-lower.ply: site 46 still holds a tooth" in line
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    examples = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "abutment.md").read_text("utf-8"), re.DOTALL))
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SAMPLE_SCAN, "lower.ply")
+    shutil.copy(SAMPLE_ANTAGONIST, "upper.ply")
+    exec(examples["python"], {})
+    assert (tmp_path / "out" / "lower-36.html").is_file()
+    for kind in ("toml", "csv"):
+        (tmp_path / f"own.{kind}").write_text(examples[kind])
+    assert load_rules("own.toml").crown_thickness["zirconia"] == 1.2
+    assert load_catalogue("own.csv").select("acme", "wide")[0].verified
