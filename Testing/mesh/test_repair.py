@@ -14,6 +14,15 @@ def test_welding_a_triangle_soup_keeps_every_face_where_it_was():
     assert np.array_equal(welded.vertices[welded.faces], mesh.vertices[mesh.faces])
 
 
+def test_corners_rounded_differently_in_each_triangle_are_joined():
+    mesh = ball()
+    corners = mesh.vertices[mesh.faces].reshape(-1, 3) + np.random.default_rng(0).uniform(
+        -1e-4, 1e-4, (mesh.faces.size, 3)
+    )
+    clean, index = repair(Mesh(corners, np.arange(mesh.faces.size).reshape(-1, 3)))
+    assert len(clean.vertices) == len(mesh.vertices) and np.array_equal(index, np.arange(len(mesh.faces)))
+
+
 def test_repeated_and_collapsed_faces_point_to_their_neighbours_and_loose_crumbs_to_nothing():
     mesh, crumb = ball(), ball(0.5, 0.3)
     faulty = Mesh(mesh.vertices, np.vstack([mesh.faces, mesh.faces[7, ::-1], mesh.faces[9, [0, 0, 1]]]))

@@ -13,7 +13,7 @@ from Testing.shapes import ball, motion, numbers, sample, terrain
 from Training.segmentation.variants import in_jaw_frame
 from Training.simulation import defects
 from Training.simulation.extraction import extract
-from Training.simulation.hardware import add_hardware
+from Training.simulation.hardware import add_hardware, revolve
 
 
 def test_the_sample_case_is_numbered_and_its_gap_named():
@@ -102,8 +102,14 @@ def test_a_bad_option_is_refused_with_its_cause(options, cause):
 
 @pytest.mark.parametrize(
     "mesh",
-    [ball(25, 1), terrain(lambda x, y: np.sin(x / 3) * y / 9, 100), Mesh(np.eye(3) * 40, np.array([[0, 1, 2]]))],
-    ids=["ball", "sheet", "triangle"],
+    [
+        ball(25, 1),
+        terrain(lambda x, y: np.sin(x / 3) * y / 9, 100),
+        Mesh(np.eye(3) * 40, np.array([[0, 1, 2]])),
+        ball(100, 5),
+        revolve([(0, 0), (5, 0), (5, 40), (0, 40)], 1),
+    ],
+    ids=["ball", "sheet", "triangle", "globe", "rod"],
 )
 def test_what_is_not_a_jaw_is_refused(mesh):
     with pytest.raises(DentalScanError, match="does not look like a scan of a jaw"):

@@ -14,13 +14,16 @@ from Training.segmentation.evaluation import run_trials
 from Training.segmentation.metrics import numbered_right
 
 _TRIALS = [("whole", 0), ("whole", 1), ("quadrants", 0), ("extracted", 0), ("simulated", 0), ("simulated", 1)]
+_SURE = 0.97  # well-trained weights give real teeth over 0.99, and other shapes less; weaker ones are not held to it
 _PULL = 1.0  # towards leaving the posterior as it is, which matters when there are few mistakes to learn from
 
 
 def calibrate(weights: Path, validation: Sequence[Path]) -> list[float]:
     """Fit the coefficients on whole, cut and simulated forms of the jaws, write them into the file, and return them."""
     model = read_model(weights)
-    model.config = replace(model.config, calibration=UNCALIBRATED)
+    model.config = replace(model.config, calibration=UNCALIBRATED, least_sureness=_SURE)
+    if not all(trial.predicted.labels.any() for trial in run_trials(model, validation)):
+        model.config = replace(model.config, least_sureness=0.0)
     rows, right = [], []
     for condition, seed in _TRIALS:
         for trial in run_trials(model, validation, condition, seed=seed):

@@ -8,7 +8,8 @@ from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.topology import components, half_edges, paired_sides
 
 _DEBRIS_SHARE = 0.02
-_DEBRIS_AREA = 60.0
+_DEBRIS_AREA = 60.0  # square millimetres
+_ROUNDING = 0.005  # mm
 
 
 def repair(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
@@ -18,6 +19,8 @@ def repair(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
     index of the nearest face kept, and a face of a loose fragment gets -1.
     """
     welded = weld(mesh)
+    if len(welded.vertices) > 1.5 * len(welded.faces):
+        welded = _weld_nearly_equal(welded)
     a, b, c = welded.faces.T
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     original, _ = _distinct_rows(np.stack([low, a + b + c, high], axis=1))
@@ -44,6 +47,15 @@ def weld(mesh: Mesh) -> Mesh:
     """The same faces on a vertex list in which no position occurs twice."""
     first, index = _distinct_rows((mesh.vertices.astype(np.float64) + 0.0).view(np.int64))
     return Mesh(mesh.vertices.take(first, axis=0), index[mesh.faces], mesh.space)
+
+
+def _weld_nearly_equal(mesh: Mesh) -> Mesh:
+    """Join corners that an exporter rounded differently in each triangle, so that few triangles share any."""
+    tree = cKDTree(mesh.vertices, balanced_tree=False)
+    distance, around = tree.query(mesh.vertices, 8, distance_upper_bound=_ROUNDING)
+    vertex, rank = np.nonzero(np.isfinite(distance))
+    group = components(np.stack([vertex, around[vertex, rank]], axis=1), len(mesh.vertices))
+    return Mesh(mesh.vertices[np.unique(group, return_index=True)[1]], group[mesh.faces], mesh.space)
 
 
 def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -29,3 +29,5 @@ class ModelConfig:
     pose_widths: list[int]
     # The coefficients of confidence.py, fitted on validation jaws.
     calibration: Sequence[float] = UNCALIBRATED
+    # A mesh is no jaw if the median face taken for tooth has a lower chance of being one. Set with the calibration.
+    least_sureness: float = 0.0

@@ -33,7 +33,8 @@ class NoTeeth(DentalScanError):
 @dataclass(frozen=True)
 class Labelling:
     """(F, L) chances of the (L,) FDI `numbers`, gingiva first; their confidence; the area of the largest
-    tooth left unnumbered; the numbering's score; the jaw numbered, and the log-odds that the shape is an upper's."""
+    tooth left unnumbered; the numbering's score; the jaw numbered; the log-odds that the shape is an upper's; and
+    the median tooth face's chance of being one."""
 
     chances: np.ndarray
     numbers: np.ndarray
@@ -42,6 +43,7 @@ class Labelling:
     score: float
     jaw: Jaw
     upper: float
+    sureness: float
 
     @property
     def labels(self) -> np.ndarray:
@@ -66,6 +68,8 @@ def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None,
         ):
             break
         labelling, rotation = _label(model, mesh, fitted, jaw, pin), fitted
+    if labelling.sureness < model.config.least_sureness:
+        raise NoTeeth
     return labelling
 
 
@@ -92,6 +96,7 @@ def _label(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin:
     crowns = find_crowns(evidence)
     if (crowns.areas * crowns.solidity).max(initial=0) < _LEAST_TOOTH_AREA:
         raise NoTeeth
+    sureness = float(np.median(1 - evidence.chances[evidence.chances[:, 0] < 0.5, 0]))
     pinned = (
         None
         if pin is None
@@ -107,6 +112,7 @@ def _label(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin:
         numbering.score,
         jaw,
         evidence.upper,
+        sureness,
     )
 
 

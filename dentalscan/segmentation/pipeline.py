@@ -25,6 +25,7 @@ from dentalscan.segmentation.result import DOUBTFUL_BELOW, Segmentation
 from dentalscan.segmentation.teeth import GINGIVA, JAWS, Jaw, jaw_of
 
 Progress = Callable[[str, float], None]
+_LARGEST_AREA = 60_000.0  # square millimetres; a cast on a tall base has a third of it
 
 
 def segment(
@@ -71,11 +72,12 @@ def segment_mesh(
     """`segment` for a model in hand and a checked mesh in millimetres."""
     report("Repairing", 0.1)
     clean, index = repair(mesh)
+    _check_surface(clean)
     clean, placement, reordered = standard_form(clean)
     pin = pin and (pin[0], transform_points(placement, pin[1]))
     copy = _working_copy(model, clean, report)
     if copy.bearing.inverted > 0:
-        copy = _working_copy(model, clean.inside_out(), _quiet)
+        copy = min(copy, _working_copy(model, clean.inside_out(), _quiet), key=lambda each: each.bearing.inverted)
     if copy.bearing.both_jaws > 0:
         raise DentalScanError("it seems to hold both jaws; export the upper and the lower as separate files")
 
@@ -100,6 +102,15 @@ def segment_mesh(
     return Segmentation(mesh, labels, labelling.jaw, pose, confidence, tuple(warnings))
 
 
+def _check_surface(mesh: Mesh) -> None:
+    if len(mesh.vertices) > 1.5 * len(mesh.faces):
+        raise DentalScanError("its triangles do not join up, so this does not look like a scan of a jaw")
+    if (area := mesh.areas.sum()) > _LARGEST_AREA:
+        raise DentalScanError(
+            f"with {area / 100:.0f} square centimetres of surface, this does not look like a scan of a jaw"
+        )
+
+
 @dataclass(frozen=True)
 class _WorkingCopy:
     fine: Mesh
@@ -111,6 +122,8 @@ class _WorkingCopy:
 def _working_copy(model: Model, fine: Mesh, report: Progress) -> _WorkingCopy:
     report("Downsampling", 0.15)
     coarse, owners = downsample_with_owners(fine, face_budget(fine, model.config), model.config.concave_weight)
+    if len(coarse.faces) > 3 * model.config.faces:
+        raise DentalScanError("its triangles are too tangled to simplify; repair the mesh, or export it again")
     report("Finding the pose", 0.4)
     return _WorkingCopy(fine, coarse, owners, find_bearing(model, coarse))
 

@@ -43,6 +43,7 @@ class Orientation(nn.Module):
             7, widths, [1] + [2] * (len(widths) - 1), [10] * len(widths), spacing=_CELL, cell=2.25 * _CELL
         )
         self.head = nn.Linear(widths[0], 17)
+        nn.init.constant_(self.head.bias[15:], -2)  # inverted winding and two jaws are rare
 
     def inputs(self, mesh: Mesh) -> Patches:
         """What the network reads from a downsampled mesh in any frame, on the CPU."""
