@@ -1,5 +1,6 @@
 """The Lightning loop that trains both networks: resumable to the exact step, on one process or many."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,9 @@ import torch
 from lightning.pytorch.callbacks import Callback, TQDMProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
 from torch.utils.data import DataLoader, Dataset
+
+from dentalscan.atomic import write_text
+from dentalscan.errors import DentalScanError
 
 CHECKPOINT = "last.ckpt"
 
@@ -88,6 +92,7 @@ def fit(
     *,
     steps: int,
     seed: int = 0,
+    identity: str = "",
     validate: Callable[[], dict[str, float]] | None = None,
     every: int = 500,
     device: str = "auto",
@@ -96,10 +101,15 @@ def fit(
 ) -> bool:
     """Train on `draw(rng)` batches until step `steps`, carrying on from the checkpoint in `out` if there is one.
 
+    `identity` describes the data and settings, so that another run's checkpoint is not taken for this one's.
     Under torchrun each process draws its own batches and gradients are averaged. `validate` runs with each checkpoint.
     Returns whether this is the first process, which alone should write the weights.
     """
     checkpoint = out / CHECKPOINT
+    record, digest = out / "run.sha256", hashlib.sha256(f"{seed} {identity}".encode()).hexdigest()
+    if checkpoint.exists() and record.exists() and record.read_text() != digest:
+        raise DentalScanError(f"{out}: it holds a run with other data or settings; choose another --out")
+    write_text(record, digest)
     done = torch.load(checkpoint, map_location="cpu", weights_only=True)["global_step"] if checkpoint.exists() else 0
     processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     world = int(os.environ.get("WORLD_SIZE", 1))

@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import lightning
+import pytest
 import torch
 
+from dentalscan.errors import DentalScanError
 from Testing.data import ROOT
 from Training.loop import fit
 from Training.optimiser import Muon
@@ -47,3 +49,9 @@ def test_a_killed_run_resumes_to_the_very_weights_of_an_unbroken_one(tmp_path):
     assert torch.equal(trained(tmp_path), unbroken)
     assert torch.equal(trained(tmp_path), unbroken), "a finished run takes no further step"
     assert list((tmp_path / "curves").glob("events.out.tfevents.*"))
+
+
+def test_another_runs_checkpoint_is_not_resumed(tmp_path):
+    fit(Line(), draw, tmp_path, steps=2, device="cpu", identity="ten scans")
+    with pytest.raises(DentalScanError, match="other data or settings"):
+        fit(Line(), draw, tmp_path, steps=4, device="cpu", identity="eleven scans")

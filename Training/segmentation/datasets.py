@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -120,7 +120,7 @@ def _parallel_json(path: Path) -> Path:
     raise DentalScanError(f"{path}: no {path.stem}.json with its labels, beside it or in a parallel tree")
 
 
-def _colour_labels(path: Path, mesh: Mesh, arrays: dict[str, np.ndarray]) -> np.ndarray:
+def _colour_labels(path: Path, mesh: Mesh, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     """Labels from face colours. A face of a blended colour takes the nearest face's label."""
     match = _JAW_SUFFIX.search(path.stem)
     table = next(

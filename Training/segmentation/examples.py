@@ -68,7 +68,9 @@ def draw_batch(
 
     def draw() -> Segmentation:
         variants = files[rng.choice(len(files), p=odds / odds.sum())]
-        return reshape(read_prepared(variants[0 if rng.random() < _PLAIN_SHARE else rng.integers(len(variants))]), rng)
+        return reshape(
+            read_prepared(variants[0 if rng.random() < _PLAIN_SHARE else int(rng.integers(len(variants)))]), rng
+        )
 
     faces, poses = [], []
     for _ in range(config.batch):

@@ -26,10 +26,10 @@ def numbered_right(truth: np.ndarray, predicted: np.ndarray, numbers: Iterable[i
 
 def overlap_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Pooled IoU, class mIoU and the share of teeth numbered right, all over faces."""
-    right = np.count_nonzero((truth == predicted) & (truth != GINGIVA))
+    right = int(np.sum((truth == predicted) & (truth != GINGIVA)))
     ious = label_ious(truth, predicted)
     return {
-        "pooled_iou": 100 * right / max(right + np.count_nonzero(truth != predicted), 1),
+        "pooled_iou": 100 * right / max(right + int(np.sum(truth != predicted)), 1),
         "class_miou": float(np.mean(list(ious.values()))),
         "numbered_right": 100 * float(np.mean(numbered_right(truth, predicted, np.unique(truth[truth != GINGIVA])))),
     }
@@ -55,7 +55,7 @@ def boundary_scores(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> dic
 
     def iou(above: int) -> float:
         a, b = true_count > above, predicted_count > above
-        return 100 * np.count_nonzero(a & b) / max(np.count_nonzero(a | b), 1)
+        return 100 * int(np.sum(a & b)) / max(int(np.sum(a | b)), 1)
 
     return {"boundary_iou": iou(0), "boundary_iou_paper": iou(4)}
 

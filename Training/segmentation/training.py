@@ -1,6 +1,7 @@
 """A whole segmentation training run: prepare, fit, validate and write the weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -52,6 +53,7 @@ def train(
         out,
         steps=config.steps,
         seed=seed,
+        identity=repr((model.config, replace(config, steps=0), str(init), [each[0].parent.name for each in files])),
         validate=partial(_validate, model, [prepared[path] for path in validation]),
         every=every,
         device=device,
@@ -65,7 +67,7 @@ def train(
 
 def _validate(model: Model, files: Sequence[Sequence[Path]]) -> dict[str, float]:
     """Mean scores of the whole pipeline on the unchanged validation jaws, and on one simulated scan of each."""
-    means = {}
+    means: dict[str, float] = {}
     for index, name in enumerate(("plain", "simulated")):
         jaws = [read_prepared(variants[index]) for variants in files if index < len(variants)]
         with torch.autocast(model.device.type, enabled=False):

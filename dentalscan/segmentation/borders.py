@@ -74,7 +74,7 @@ def _likeliest_two(band: Mesh, coarse: Mesh, chances: np.ndarray) -> tuple[np.nd
         np.float32,
     )
     at_vertices = blend @ chances
-    blended = sum(at_vertices.take(corner, axis=0) for corner in band.faces.T) + np.float32(0.003)
+    blended = at_vertices.take(band.faces.T, axis=0).sum(axis=0) + np.float32(0.003)
     faces = np.arange(len(blended))
     first = blended.argmax(axis=1)
     first_chance = blended[faces, first]

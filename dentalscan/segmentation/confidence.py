@@ -14,9 +14,7 @@ def confidence_features(posteriors: Mapping[int, float], labels: np.ndarray, are
     seen = np.bincount(labels, areas, 49)
     odds = logit(np.clip(list(posteriors.values()), 1e-4, 1 - 1e-4))
     scant = 1 - np.minimum(seen[list(posteriors)] / _WHOLE_CROWN, 1)
-    return np.column_stack(
-        [np.ones_like(odds), odds, scant, np.full_like(odds, 4 / max(np.count_nonzero(seen[1:]), 2))]
-    )
+    return np.column_stack([np.ones_like(odds), odds, scant, np.full_like(odds, 4 / max(int((seen[1:] > 0).sum()), 2))])
 
 
 def calibrated(
