@@ -32,7 +32,8 @@ def training_examples(data: Path, settings: Settings, cache: Path, workers: int)
         sides = split_records(read_records(table), settings.data.validation_share)
     else:
         jaws = split_by_patient(find_jaws(data), settings.data.validation_share)
-        sides = [[SimulatedJaw(jaw, settings.data.sites_per_jaw, per_gap=2) for jaw in side] for side in jaws]
+        sites, seed = settings.data.sites_per_jaw, settings.data.seed
+        sides = [[SimulatedJaw(jaw, sites, seed, per_gap=2) for jaw in side] for side in jaws]
     examples, validation = (prepare(side, settings.network, cache, workers) for side in sides)
     if not examples:
         raise DentalScanError(f"{data}: no case that can be trained on")

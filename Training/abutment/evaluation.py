@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from dentalscan.abutment.catalogue import load_catalogue
+from dentalscan.abutment.ranking import nearest_part
 from dentalscan.abutment.ssa3d.inference import Model
 from dentalscan.abutment.ssa3d.prediction import COVERAGE
-from dentalscan.abutment.ssa3d.prompts import prompt_texts
+from dentalscan.abutment.ssa3d.prompts import implant_text, prompt_texts
 from Training.abutment.examples import Example, Label
 
 PAPER_IOU = (30.58, 70.69, 41.41)
@@ -67,21 +69,36 @@ def _median_keys(label: Label) -> tuple[str, str, str]:
     return prompt_texts(label.tooth, label.implant)[0], label.implant, _ANY_PROMPT
 
 
+def nearest_stock(sizes: np.ndarray, examples: Sequence[Example]) -> np.ndarray:
+    """(N, 3) sizes of the nearest whole part, as a design shows them. Those of an implant not in the catalogue stay."""
+    stock = defaultdict(list)
+    for part in load_catalogue().parts:
+        stock[implant_text(part.system, part.series)].append(part)
+    nearest = sizes.copy()
+    for row, example in zip(nearest, examples, strict=True):
+        if parts := stock[example.label.implant]:
+            part = nearest_part(tuple(parts), tuple(row))
+            row[:] = part.transgingival, part.diameter, part.height
+    return nearest
+
+
 def score(model: Model, examples: Sequence[Example]) -> dict[str, dict[str, np.ndarray]]:
     """Measures of the three sizes, for all the examples and for each kind of site."""
     truth = true_sizes(examples)
     sizes, spreads = predict_examples(model, examples)
     others = [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
-    median = median_sizes(model.medians, examples)
+    median, stock = median_sizes(model.medians, examples), nearest_stock(sizes, examples)
     low, high = np.moveaxis(model.intervals(sizes, spreads), -1, 0)
     measures = {
-        "error": np.abs(sizes - truth),
-        "median's error": np.abs(median - truth),
-        "error, meshes shuffled": np.abs(predict_examples(model, examples, others)[0] - truth),
+        "error, mm": np.abs(sizes - truth),
+        "median's error, mm": np.abs(median - truth),
+        "error with meshes shuffled, mm": np.abs(predict_examples(model, examples, others)[0] - truth),
+        "nearest stock size's error, mm": np.abs(stock - truth),
         "interval IoU": interval_iou(sizes - truth),
-        "median's interval IoU": interval_iou(median - truth),
-        "coverage": 100.0 * ((low <= truth) & (truth <= high)),
-        "interval width": high - low,
+        "nearest stock size's IoU": interval_iou(stock - truth),
+        "median's IoU": interval_iou(median - truth),
+        "coverage, %": 100.0 * ((low <= truth) & (truth <= high)),
+        "interval width, mm": high - low,
     }
     kinds = np.array([example.label.kind for example in examples])
     groups = {"all": np.ones(len(kinds), bool)} | {kind: kinds == kind for kind in sorted(set(kinds))}
@@ -93,13 +110,12 @@ def score(model: Model, examples: Sequence[Example]) -> dict[str, dict[str, np.n
 
 
 def score_table(scores: dict[str, dict[str, np.ndarray]]) -> str:
-    """Markdown, with transgingival / diameter / height in each cell: lengths in millimetres, the rest in percent."""
-    names = list(next(iter(scores.values())))
+    """Markdown, with transgingival / diameter / height in each cell."""
     rows = [
-        [group, *(triple(measures[name], 2 if "error" in name or "width" in name else 1) for name in names)]
-        for group, measures in scores.items()
+        [name, *(triple(measures[name], 2 if name.endswith("mm") else 1) for measures in scores.values())]
+        for name in next(iter(scores.values()))
     ]
-    return markdown(["sites", *names], rows)
+    return markdown(["", *scores], rows)
 
 
 def triple(values: Sequence[float] | np.ndarray, digits: int = 2) -> str:

@@ -32,9 +32,9 @@ def visible_patches(patches: int, mask_ratio: float) -> int:
     return min(max(round(patches * (1 - mask_ratio)), 1), patches - 1)
 
 
-def regression_loss(sizes: Tensor, true: Tensor, threshold: float) -> Tensor:
-    """Equation 11: smooth L1 plus mean squared error."""
-    return functional.smooth_l1_loss(sizes, true, beta=threshold) + functional.mse_loss(sizes, true)
+def regression_loss(sizes: Tensor, true: Tensor, threshold: float, squared_weight: float) -> Tensor:
+    """Equation 11: smooth L1 plus mean squared error, which has a weight of 1 in the paper."""
+    return functional.smooth_l1_loss(sizes, true, beta=threshold) + squared_weight * functional.mse_loss(sizes, true)
 
 
 def spread_loss(sizes: Tensor, spreads: Tensor, true: Tensor) -> Tensor:

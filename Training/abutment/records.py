@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dentalscan.abutment.catalogue import ALIASES, read_part
-from dentalscan.abutment.hardware import unlabel_hardware
-from dentalscan.abutment.site import Site, find_site
+from dentalscan.abutment.locating import locate
+from dentalscan.abutment.site import Site
 from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.abutment.ssa3d.prompts import implant_text
 from dentalscan.errors import DentalScanError
@@ -36,8 +36,8 @@ def predicted_gap(scan: Path | Mesh, tooth: int) -> tuple[Segmentation, Site]:
     """Segment a scan and find a site in it, as designing an abutment does."""
     from dentalscan.segmentation.pipeline import segment
 
-    segmentation = unlabel_hardware(segment(scan))
-    return segmentation, find_site(segmentation, tooth)
+    found = locate(segment(scan), tooth, None)
+    return found.segmentation, found.patch.site
 
 
 def read_records(table: Path) -> list[Record]:

@@ -15,6 +15,7 @@ ABLATIONS = CONFIGS / "ablations"
 @dataclass(frozen=True)
 class Data:
     sites_per_jaw: int
+    seed: int
     validation_share: float
     share: float
 
@@ -40,6 +41,7 @@ class Loss:
     mask_ratio: float
     feature_weight: float
     smooth_l1_threshold: float
+    squared_weight: float
     spread_weight: float
 
 

@@ -46,7 +46,7 @@ class Learner(lightning.LightningModule):
             terms["reconstruction"] = self._reconstruction(batch, 1.0)
         else:
             sizes, spreads = self.network(batch.features, batch.text)
-            terms["regression"] = regression_loss(sizes, batch.sizes, loss.smooth_l1_threshold)
+            terms["regression"] = regression_loss(sizes, batch.sizes, loss.smooth_l1_threshold, loss.squared_weight)
             terms["spread"] = loss.spread_weight * spread_loss(sizes, spreads, batch.sizes)
         if loss.reconstruction_weight and not self.pretraining:
             terms["reconstruction"] = loss.reconstruction_weight * self._reconstruction(
@@ -125,7 +125,7 @@ def train(
 
 
 def _claim(out: Path, settings: Settings, examples: Sequence[Example], fine_tuning: bool) -> None:
-    """Record the run in `out`, and refuse to carry on from the checkpoint of a different one. A run may be lengthened."""
+    """Record the run in `out`, and refuse to carry on from another's checkpoint. A run may be lengthened."""
     run = asdict(settings) | {
         "fine_tuning": fine_tuning,
         "examples": zlib.crc32(repr([e.label for e in examples]).encode()),

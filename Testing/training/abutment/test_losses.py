@@ -16,7 +16,7 @@ def test_chamfer_distance_ignores_order_and_has_a_gradient_at_zero():
 
 
 def test_the_regression_loss_is_smooth_l1_plus_the_squared_error():
-    assert regression_loss(torch.tensor([3.0]), torch.tensor([1.0]), 1.0).item() == pytest.approx(1.5 + 4)
+    assert regression_loss(torch.tensor([3.0]), torch.tensor([1.0]), 1.0, 1.0).item() == pytest.approx(1.5 + 4)
 
 
 def test_the_spread_settles_at_the_mean_error_and_leaves_the_sizes_alone():

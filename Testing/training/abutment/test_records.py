@@ -15,7 +15,8 @@ def table(folder, text):
 
 
 def test_a_spreadsheets_table_reads_as_a_clean_one(tmp_path):
-    text = "\ufeffCases 2026\r\n\r\nScan;Tooth;System;Series;G/H;Diameter (mm);Post\r\na\\1.stl;36;Osstem;Regular;2;4,5;5,5\r\n"
+    text = "\ufeffCases 2026\r\n\r\nScan;Tooth;System;Series;G/H;Diameter (mm);Post\r\n"
+    text += "a\\1.stl;36;Osstem;Regular;2;4,5;5,5\r\n"
     (record,) = read_records(table(tmp_path, text))
     assert (record.scan, record.label) == (tmp_path.resolve() / "a" / "1.stl", Label(36, "OSSTEM R", [2, 4.5, 5.5]))
 

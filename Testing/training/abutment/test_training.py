@@ -21,8 +21,8 @@ def test_training_learns_from_the_mesh_and_writes_calibrated_weights(pits, tiny,
     train(settings(*tiny, "training.steps=120", "training.batch=8"), *pits, tmp_path)
     model = load_model(tmp_path / WEIGHTS)
     (scores,) = score(model, pits[1]).values()
-    assert scores["error"][0] < scores["median's error"][0] / 2 < scores["error, meshes shuffled"][0]
-    assert scores["coverage"][0] >= 90
+    assert scores["error, mm"][0] < scores["median's error, mm"][0] / 2 < scores["error with meshes shuffled, mm"][0]
+    assert scores["coverage, %"][0] >= 90
     assert not model.simulated
 
 
