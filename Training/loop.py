@@ -9,9 +9,10 @@ from typing import Any
 import lightning
 import numpy as np
 import torch
-from lightning.pytorch.callbacks import Callback, TQDMProgressBar
+from lightning.pytorch.callbacks import Callback
 from lightning.pytorch.loggers import TensorBoardLogger
 from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
 
 from dentalscan.atomic import write_text
 from dentalscan.errors import DentalScanError
@@ -45,6 +46,22 @@ class _Stream(lightning.LightningDataModule):
 
 def _unchanged(batch: Any) -> Any:
     return batch
+
+
+class _Progress(Callback):
+    """A bar over the whole run. Lightning's own counts from the last resume."""
+
+    def on_train_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        quiet = not trainer.is_global_zero
+        self.bar = tqdm(
+            desc="Training", total=trainer.max_steps, initial=trainer.global_step, mininterval=2, disable=quiet
+        )
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.bar.update()
+
+    def on_train_end(self, *_: Any) -> None:
+        self.bar.close()
 
 
 class _Milestones(Callback):
@@ -125,7 +142,8 @@ def fit(
         gradient_clip_val=1.0,
         logger=TensorBoardLogger(out, name="curves", version=""),
         log_every_n_steps=min(20, steps),
-        callbacks=[_Milestones(out, seed, every, validate), TQDMProgressBar(refresh_rate=20)],
+        callbacks=[_Milestones(out, seed, every, validate), _Progress()],
+        enable_progress_bar=False,
         enable_checkpointing=False,
         enable_model_summary=False,
     )

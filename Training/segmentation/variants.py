@@ -57,7 +57,7 @@ def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
 def rarity(jaw: Segmentation) -> float:
     """How often to draw a jaw, relative to a usual one. Numbering goes wrong on milk molars and missing teeth."""
     slots = [slot_of(number) for number in _numbers(jaw)]
-    return 1 + 2.5 * _has_oversized_tooth(jaw) + 1.0 * (slots[-1] - slots[0] >= len(slots))
+    return 1.0 + _has_oversized_tooth(jaw) + (slots[-1] - slots[0] >= len(slots))
 
 
 def _has_oversized_tooth(jaw: Segmentation) -> bool:

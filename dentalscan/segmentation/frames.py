@@ -20,7 +20,8 @@ def principal_axes(mesh: Mesh) -> np.ndarray:
     weights = mesh.areas / mesh.areas.sum()
     offsets = mesh.centroids - weights @ mesh.centroids
     axes = np.linalg.eigh((offsets.T * weights) @ offsets)[1].T[::-1]
-    axes = axes * np.where(weights @ (offsets @ axes.T) ** 3 < 0, -1, 1)[:, None]
+    along = axes @ offsets.T
+    axes = axes * np.where((along * along * along) @ weights < 0, -1, 1)[:, None]
     axes[0] = np.cross(axes[1], axes[2])  # an arch is symmetric along the first, so its tail says least
     return axes
 
