@@ -150,6 +150,16 @@ def test_bad_input_is_refused_with_its_cause(options, cause):
         design(**options)
 
 
+def test_a_platform_copied_from_the_other_space_is_refused_with_a_hint():
+    with pytest.raises(DentalScanError, match="RAS or LPS"):
+        design(sites.moved(jaw(), motion(shift=(20, 10, 0))), platform=(-20, -10, 0), axis=(0, 0, 1))
+
+
+def test_what_speaks_against_the_first_part_is_among_the_warnings():
+    found = design(rules=Rules(margin_depth=1.4), **ENTERED)
+    assert any("first part" in warning and "cement" in warning for warning in found.warnings)
+
+
 def test_designing_on_a_segmentation_does_not_import_torch():
     script = "import sys; from Testing.abutment.sites import *; design(**ENTERED); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

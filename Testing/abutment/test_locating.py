@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -36,6 +37,11 @@ def test_of_two_implants_side_by_side_the_named_one_is_taken(options, tooth, y):
     both = concatenate([one.transformed(motion(shift=(0, place, 0))) for place in (0.5, 8.5)])
     found = design(jaw(hardware=both, teeth={34: 17, 37: -9.5}), tooth=tooth, **options)
     assert_pose(found, motion(shift=(0, y, 0)))
+
+
+def test_the_fit_of_a_scan_body_in_an_exact_scan_has_no_bias():
+    found = design(jaw(sites.open_gum(), sites.scan_body().transformed(TILT)), scan_body=sites.scan_body())
+    assert_pose(found, TILT, mm=0.005, degrees=0.03)
 
 
 def test_a_scan_body_need_not_be_round():
@@ -96,6 +102,23 @@ def test_an_open_profile_gives_the_platform_and_not_the_bottom_of_its_connection
     found = design(jaw(sites.open_gum()))
     assert found.pose.method == "emergence profile"
     assert_pose(found, np.eye(4))
+
+
+@pytest.mark.parametrize(
+    ("middle", "words"),
+    [
+        ([(0, -0.5), (0.6, -0.5), (0.7, 0.5)], "A cover screw fills"),
+        ([(0, 0.2), (0.4, 0.25), (0.8, 0.5)], "A cover screw fills"),
+    ],
+    ids=["a deep socket", "a socket rounded by the scanner"],
+)
+def test_a_floor_without_a_connection_is_no_platform_until_it_is_entered(middle, words):
+    scan = jaw(sites.gum(funnel=[*middle, (2, 0.5), (2.8, 2)]))
+    found = design(scan)
+    assert (found.pose, found.measurements.tissue_height, found.parts) == (None, None, ())
+    warning = next(warning for warning in found.warnings if words in warning)
+    offered = {name: np.array(xyz.split(","), float) for name, xyz in re.findall(r"--(\w+)=(\S+)", warning)}
+    assert_pose(design(scan, **offered), motion(shift=(0, 0, 0.5)))
 
 
 @pytest.mark.parametrize("depth", [0.5, 1, 2])

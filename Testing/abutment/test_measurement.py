@@ -3,9 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dentalscan.abutment.measurement import measure
 from dentalscan.errors import DentalScanError
 from Testing.abutment import sites
 from Testing.abutment.sites import ENTERED, antagonist, design, gum_height, jaw, motion
+from Training.simulation.hardware import revolve
+
+SCANS = {
+    "closed gum": (jaw(), 2.0),
+    "open profile": (jaw(sites.open_gum()), 3.0),
+    "healing abutment": (jaw(hardware=sites.healing_abutment()), 2.5),
+    "scan body in a funnel": (jaw(sites.open_gum(), sites.scan_body()), 3.0),
+}
 
 
 def rim_heights(found, radius):
@@ -14,16 +23,16 @@ def rim_heights(found, radius):
     return {side: gum_height(*radius * direction[:2]) for side, direction in sides.items()}
 
 
-@pytest.mark.parametrize(
-    ("scan", "radius"),
-    [
-        (jaw(), 2.0),
-        (jaw(sites.open_gum()), 3.0),
-        (jaw(hardware=sites.healing_abutment()), 2.5),
-        (jaw(sites.open_gum(), sites.scan_body()), 3.0),
-    ],
-    ids=["closed gum", "open profile", "healing abutment", "scan body in a funnel"],
-)
+def outside(mesh, spots, radii):
+    return (np.linalg.norm(mesh.centroids[:, None] - spots, axis=2) > radii).all(1)
+
+
+def holed(scan, spots, radii):
+    kept = outside(scan.mesh, spots, radii)
+    return replace(scan, mesh=scan.mesh.submesh(kept), labels=scan.labels[kept])
+
+
+@pytest.mark.parametrize(("scan", "radius"), SCANS.values(), ids=SCANS)
 def test_tissue_height_is_the_rim_on_each_side(scan, radius):
     found = design(scan, **ENTERED)
     assert found.measurements.tissue_heights == pytest.approx(rim_heights(found, radius), abs=0.05)
@@ -37,12 +46,65 @@ def test_the_top_of_unrecognised_hardware_is_not_taken_for_gum():
 
 def test_a_hole_in_the_scan_at_the_rim_leaves_that_side_unmeasured():
     scan = jaw(sites.open_gum(), sites.box((-9, -3, -9), (9, 3, -2)))
-    kept = np.linalg.norm(scan.mesh.centroids - [0, 3.2, 4], axis=1) > 1.6
-    kept &= np.linalg.norm(scan.mesh.centroids - [0, 2.6, 2], axis=1) > 1.6
-    found = design(replace(scan, mesh=scan.mesh.submesh(kept), labels=scan.labels[kept]), **ENTERED)
+    found = design(holed(scan, [(0, 3.2, 4), (0, 2.6, 2)], 1.6), **ENTERED)
+    assert found.measurements.tissue_heights["mesial"] is None
+    assert found.measurements.tissue_heights["buccal"] == pytest.approx(gum_height(-3, 0), abs=0.05)
+    assert any("not seen on these sides: mesial" in warning for warning in found.warnings)
+
+
+@pytest.mark.parametrize("kind", SCANS)
+def test_whatever_holes_are_at_the_rim_each_side_is_right_or_unmeasured(kind):
+    whole = design(SCANS[kind][0], **ENTERED)
+    true, around = whole.measurements, whole.case.surroundings
+    rims = np.array([true.lines[f"tissue_height_{side}"][1] for side in true.tissue_heights])
+    rng, measured = np.random.default_rng(0), 0
+    for count in (1, 1, 1, 2, 2, 3, 4) * 3:
+        spots = rng.permutation(rims)[:count] + rng.normal(0, 0.5, (count, 3))
+        kept = outside(around.patch.mesh, spots, rng.uniform(0.4, 1.8, count))
+        patch = replace(around.patch, mesh=around.patch.mesh.submesh(kept), labels=around.patch.labels[kept])
+        found = measure(replace(around, patch=patch), whole.pose)
+        seen = {side: height for side, height in found.tissue_heights.items() if height is not None}
+        assert seen == pytest.approx({side: true.tissue_heights[side] for side in seen}, abs=0.1)
+        assert found.tissue_height in (None, pytest.approx(true.tissue_height, abs=0.1))
+        measured += len(seen)
+    assert measured >= 25
+
+
+def test_no_part_is_recommended_if_the_unseen_side_may_be_the_lowest():
+    found = design(holed(jaw(sites.open_gum()), [(-3, 0, 2.6)], 1), prediction=sites.PREDICTION, **ENTERED)
+    assert [side for side, height in found.measurements.tissue_heights.items() if height is None] == ["buccal"]
+    assert (found.measurements.tissue_height, found.parts, found.transgingival.source) == (None, (), "predicted")
+    assert "not seen where it may be lowest" in found.summary
+
+
+def test_a_hole_beside_a_papilla_that_is_plainly_higher_does_not_stop_the_design():
+    found = design(holed(jaw(sites.open_gum()), [(0, 3.6, 4.3)], 0.5), **ENTERED)
     assert found.measurements.tissue_heights["mesial"] is None
     assert found.measurements.tissue_height == pytest.approx(gum_height(-3, 0), abs=0.05)
-    assert any("not seen on these sides: mesial" in warning for warning in found.warnings)
+    assert found.parts
+    assert any("mesial. It is not lowest there" in warning for warning in found.warnings)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_a_noisy_scan_a_step_in_the_gum_beyond_the_lip_is_not_taken_for_it(seed):
+    ridge = revolve(np.array([(0, 0), (2, 0), (2.4, 3), (9, 3)]), 0.15)
+    ridge.vertices[:, 2] += np.interp(ridge.vertices[:, 1], [2.4, 2.8, 3.15, 5], [0, 0.2, 1, 0.6])
+    ridge = sites.noisy(ridge, 0.045, seed)
+    heights = design(jaw(ridge), **ENTERED).measurements.tissue_heights
+    assert list(heights.values()) == pytest.approx([3] * 4, abs=0.25)
+
+
+def test_a_tooth_label_that_runs_down_the_funnels_wall_does_not_lower_the_rim():
+    scan = jaw(revolve(np.array([(0, 0), (2.3, 0), (2.4, 3), (9, 3.5)]), 0.2))
+    x, y, z = scan.mesh.centroids.T
+    spilt = (scan.labels == 0) & (np.abs(x) < 3) & (y > 0) & (z > 2)
+    found = design(replace(scan, labels=np.where(spilt, 35, scan.labels)), **ENTERED)
+    assert found.measurements.tissue_heights["mesial"] == pytest.approx(3, abs=0.1)
+
+
+def test_the_ridge_is_not_measured_through_a_hole_to_the_cheek():
+    scan = holed(jaw(hardware=sites.box((-11, -5, -5), (-10, 5, 3))), [(-4.4, 0, 1.2)], 1)
+    assert design(scan, **ENTERED).measurements.ridge_width is None
 
 
 def test_the_ridge_is_measured_two_millimetres_below_the_rim():

@@ -51,6 +51,11 @@ def test_the_report_says_what_is_unverified_simulated_and_not_checked():
     assert all(words in page for words in ("(unverified)", "simulated sites", "not checked", "not a medical device"))
 
 
+def test_the_warnings_come_before_the_parts_so_that_a_long_report_has_them_on_its_first_page():
+    page = report_html(design(**ENTERED))
+    assert page.index("not a medical device") < page.index("No antagonist") < page.index("Parts that fit")
+
+
 def test_a_users_text_stays_text_in_the_report():
     text = "<SCRIPT>ALERT(1)</SCRIPT>"
     part = Part(text, text, 2, 5, 5.5, name=text, order_code=text, source=text)

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from dentalscan.abutment.case import Case
+from dentalscan.abutment.emergence import Floor
 from dentalscan.abutment.measurement import Measurements
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.ranking import RankedPart
 from dentalscan.abutment.values import Value
+from dentalscan.mesh.units import MILLIMETRES, units_of
 
 
 def about_site(case: Case) -> Iterator[str]:
@@ -30,13 +32,18 @@ def about_pose(case: Case, pose: ImplantPose | None, measurements: Measurements)
                 f"A healing abutment or scan body {body.diameter:.1f} mm wide stands at the site: "
                 "give its size or its library file."
             )
+        elif floor := case.surroundings.floor:
+            yield _about_floor(floor, MILLIMETRES[units_of(case.segmentation.mesh)])
+        else:
+            yield "Scan the site with a scan body or a healing abutment, or enter the platform and axis."
         return
     if pose.method == "healing abutment":
         yield "Check that the healing abutment's stated height runs from the platform to its top."
-    if pose.method == "emergence profile":
-        yield "The platform is the flat floor of the open profile. Check that it is the implant and not a cover screw."
+    if pose.method == "emergence profile" and (floor := case.surroundings.floor) and floor.middle == "unknown":
+        yield "The open profile's floor shows no connection. Check that it is the implant and not a cover screw."
     if unseen := [side for side, height in measurements.tissue_heights.items() if height is None]:
-        yield f"The gum's rim was not seen on these sides: {', '.join(unseen)}."
+        outcome = "may be lowest there; scan it again" if measurements.tissue_height is None else "is not lowest there"
+        yield f"The gum's rim was not seen on these sides: {', '.join(unseen)}. It {outcome}."
     if measurements.tissue_height is not None and measurements.tissue_height < 0:
         yield f"The platform stands {-measurements.tissue_height:.1f} mm above the lowest gum."
     yield from _about_space(case, measurements)
@@ -45,6 +52,21 @@ def about_pose(case: Case, pose: ImplantPose | None, measurements: Measurements)
     room = np.hypot(roots[:, 0], roots[:, 1]).min(initial=np.inf) - radius
     if radius and room < case.rules.implant_to_tooth:
         yield f"The implant may be only {max(room, 0):.1f} mm from a neighbour's root; check on a radiograph."
+
+
+def _about_floor(floor: Floor, unit: float) -> str:
+    """Why a floor is not taken for the platform, and how to enter it. `unit` is the file's, in millimetres."""
+    centre, axis = (",".join(f"{x:.6g}" for x in xyz) for xyz in (floor.pose.platform / unit, floor.pose.axis.round(4)))
+    place = f"--platform={centre} --axis={axis}"
+    if floor.middle == "screw socket":
+        return (
+            "A cover screw fills the open profile, and the scan does not show how far below its top the platform is. "
+            f"Scan without it, or lower this point on its top by the screw's height and enter that: {place}"
+        )
+    return (
+        "The open profile's floor shows no connection, so it may be a cover screw. "
+        f"If it is the bare platform, enter it: {place}"
+    )
 
 
 def _about_space(case: Case, measurements: Measurements) -> Iterator[str]:
@@ -79,9 +101,11 @@ def about_prediction(case: Case, sizes: dict[str, Value | None]) -> Iterator[str
 
 
 def about_parts(parts: tuple[RankedPart, ...], rejected: tuple[RankedPart, ...]) -> Iterator[str]:
-    """Why no part fits, or that those which do are unverified."""
+    """Why no part fits, or what speaks against those which do."""
     if rejected and not parts:
         reasons = "; ".join(check.reason for check in rejected[0].with_status("fail"))
         yield f"No stock part fits; consider a custom abutment. The nearest is {rejected[0].part.label}, but {reasons}."
+    for check in parts[0].with_status("warn") if parts else ():
+        yield f"With the first part, {check.reason}."
     if any(not ranked.part.verified for ranked in parts):
         yield "Unverified parts were not checked against the maker's catalogue. Confirm their sizes before ordering."

@@ -50,7 +50,7 @@ class Design:
             return self.parts[0].part.label
         if self.rejected:
             return "No stock part fits"
-        unknown = "the gum's rim was not seen" if self.pose else "the implant's pose is unknown"
+        unknown = "the gum's rim was not seen where it may be lowest" if self.pose else "the implant's pose is unknown"
         return f"No part is recommended: {unknown}"
 
     def part_mesh(self, part: Part) -> Mesh:
@@ -66,12 +66,12 @@ def design_at(case: Case, pose: ImplantPose | None) -> Design:
     if pose:
         check_in_gap(pose, case.site)
     measurements = measure(case.surroundings, pose)
-    tissue = measurements.tissue_height
+    tissue = min((height for height in measurements.tissue_heights.values() if height is not None), default=None)
     if tissue is not None and not _TISSUE_HEIGHTS[0] <= tissue <= _TISSUE_HEIGHTS[1]:
         place = f"{abs(tissue):.1f} mm {'below' if tissue > 0 else 'above'} the gum"
         raise DentalScanError(f"the platform is outside the gap at {case.site.tooth}: it is {place}")
     sizes = target_sizes(case, measurements)
-    ranked = [] if tissue is None else _rank(case, measurements, sizes)
+    ranked = [] if measurements.tissue_height is None else _rank(case, measurements, sizes)
     parts = tuple(part for part in ranked if not part.with_status("fail"))
     rejected = tuple(ranked[len(parts) :])
     warnings = (

@@ -1,5 +1,8 @@
 """The implant's pose from an open emergence profile, where the scanner reached the platform."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
 from dentalscan.abutment.frame import Frame, degrees_between
@@ -10,15 +13,31 @@ from dentalscan.abutment.surfaces import Samples
 
 _FLOOR_RADII = (1.4, 3.1)  # mm: the narrowest and widest platform
 _MOST_DISH = 0.08  # rise per mm of radius: scanner software fills a hole that it did not see with a bowl
+_CONNECTION_RADIUS = 0.9  # mm: a screwdriver's socket is narrower, and an implant's connection wider
+
+Middle = Literal["connection", "screw socket", "unknown"]
 
 
-def emergence_pose(candidates: list[Turned]) -> ImplantPose | None:
-    """The centre and normal of a flat, round floor with a wall all around it, or None if no funnel has one."""
+@dataclass(frozen=True, eq=False)
+class Floor:
+    """The flat, round bottom of a funnel: its centre and normal as a `pose`, and what opens in its `middle`."""
+
+    pose: ImplantPose
+    middle: Middle
+
+    @property
+    def platform(self) -> ImplantPose | None:
+        """The pose, unless the floor is a cover screw, whose height the scan does not show."""
+        return self.pose if self.middle != "screw socket" else None
+
+
+def find_floor(candidates: list[Turned]) -> Floor | None:
+    """A flat, round floor with a wall all around it, or None if no funnel has one."""
     for turned in candidates:
         samples = turned.samples[turned.frame.cylindrical(turned.samples.points)[0] < 4.5]
         for level in _flat_levels(Polar.of(samples, turned.frame)):
-            if pose := _fit_floor(samples, turned.frame.raised(level)):
-                return pose
+            if floor := _fit_floor(samples, turned.frame.raised(level)):
+                return floor
     return None
 
 
@@ -32,7 +51,7 @@ def _flat_levels(polar: Polar) -> list[float]:
     return sorted(levels, reverse=True)
 
 
-def _fit_floor(samples: Samples, frame: Frame) -> ImplantPose | None:
+def _fit_floor(samples: Samples, frame: Frame) -> Floor | None:
     """Level the frame on the floor and centre it on the wall's foot, in turns."""
     radius = 2.4
     for scale in (0.25, 0.15, 0.08, 0.05, 0.05, 0.05):
@@ -57,7 +76,16 @@ def _fit_floor(samples: Samples, frame: Frame) -> ImplantPose | None:
         return None
     residual = float(np.sqrt(np.mean(polar.z[floor] ** 2)))
     frame = _steadied(samples, frame, floor, radius)
-    return ImplantPose(frame.origin, frame.up, "emergence profile", residual)
+    return Floor(ImplantPose(frame.origin, frame.up, "emergence profile", residual), _middle(polar, radius))
+
+
+def _middle(polar: Polar, radius: float) -> Middle:
+    """What a floor's middle is, by the width of the recess that the scanner saw there."""
+    sunken = (polar.z < -0.15) & (polar.z > -2.5) & (polar.r < radius - 0.25)
+    opening = np.sort(polar.r[np.abs(polar.z) < 0.15])[3]
+    if polar.coverage(sunken & (np.abs(polar.r - opening) < 0.4)) < 0.5:
+        return "unknown"
+    return "connection" if opening > _CONNECTION_RADIUS else "screw socket"
 
 
 def _steadied(samples: Samples, level: Frame, floor: np.ndarray, radius: float) -> Frame:

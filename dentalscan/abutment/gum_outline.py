@@ -38,8 +38,8 @@ def past_cliff(outline: np.ndarray) -> int:
     return first + int(np.append(drops[first:], False).argmin()) + 7
 
 
-def has_hole(outline: np.ndarray, radius: float) -> bool:
-    """Whether the scan has a hole that reaches to about a radius."""
+def is_interrupted(outline: np.ndarray, radius: float) -> bool:
+    """Whether the gum is missing, for a hole or a tooth, up to about a radius."""
     inner, outer = outline[:-1, 0], outline[1:, 0]
     return bool(((outer - inner > 0.25) & (inner < radius + 0.1) & (outer > radius - 0.1)).any())
 

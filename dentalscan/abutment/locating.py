@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from dentalscan.abutment.emergence import emergence_pose
+from dentalscan.abutment.emergence import Floor, find_floor
 from dentalscan.abutment.hardware import Hardware, find_hardware, unlabel_hardware, without_hardware
 from dentalscan.abutment.healing_abutment import healing_abutment_pose
+from dentalscan.abutment.neighbours import with_gum_lines_in_creases, without_crumbs
 from dentalscan.abutment.patch import Patch, patch_at
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.revolution import Turned, find_turned
@@ -15,20 +16,23 @@ from dentalscan.segmentation.result import Segmentation
 
 # A pose that was entered, a scan body's library, a healing abutment's diameter and height, or nothing.
 Evidence = ImplantPose | Library | tuple[float, float] | None
+Reading = tuple[ImplantPose | None, Hardware | None, Floor | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Located:
-    """`segmentation` and `patch` have no tooth number on the `hardware`."""
+    """`segmentation` and `patch` have no tooth number on the `hardware`. `floor` is that of an open profile."""
 
     segmentation: Segmentation
     patch: Patch
     pose: ImplantPose | None
     hardware: Hardware | None
+    floor: Floor | None
 
 
 def locate(segmentation: Segmentation, tooth: int | None, evidence: Evidence) -> Located:
     """Find the implant. Hardware is looked for before the site is judged, since it may be numbered as a tooth."""
+    segmentation = without_crumbs(segmentation)
     if tooth is None:
         if isinstance(evidence, Library | tuple) or all(number % 10 == 8 for number in segmentation.missing):
             segmentation = unlabel_hardware(segmentation)
@@ -38,27 +42,31 @@ def locate(segmentation: Segmentation, tooth: int | None, evidence: Evidence) ->
     tooth, patch = site.tooth, patch_at(site, segmentation.mesh, segmentation.labels)
     candidates = find_turned(patch.samples, patch.site)
     try:
-        pose, hardware = _read(patch, candidates, evidence)
+        pose, hardware, floor = _read(patch, candidates, evidence)
     except DentalScanError:
         # A tooth at the site is the better explanation, unless it is hardware of another shape than was stated.
         body = find_hardware(patch, candidates)
         find_site(without_hardware(segmentation, body, tooth) if body else segmentation, tooth)
         raise
-    if hardware and (cleared := without_hardware(segmentation, hardware, tooth)) is not segmentation:
+    cleared = without_hardware(segmentation, hardware, tooth) if hardware else segmentation
+    site = site if cleared is segmentation else site_at(cleared, tooth)
+    cleared = with_gum_lines_in_creases(cleared, site, hardware)
+    if cleared is not segmentation:
         segmentation, patch = cleared, patch_at(site_at(cleared, tooth), cleared.mesh, cleared.labels)
     check_site(segmentation, patch.site)
-    return Located(segmentation, patch, pose, hardware)
+    return Located(segmentation, patch, pose, hardware, floor)
 
 
-def look_at(patch: Patch) -> tuple[ImplantPose | None, Hardware | None]:
+def look_at(patch: Patch) -> Reading:
     """What a patch shows unaided: a platform at the bottom of an open profile, or hardware."""
     return _read(patch, find_turned(patch.samples, patch.site), None)
 
 
-def _read(patch: Patch, candidates: list[Turned], evidence: Evidence) -> tuple[ImplantPose | None, Hardware | None]:
+def _read(patch: Patch, candidates: list[Turned], evidence: Evidence) -> Reading:
     if isinstance(evidence, Library):
-        return scan_body_pose(patch, evidence, candidates)
+        return *scan_body_pose(patch, evidence, candidates), None
     body = find_hardware(patch, candidates)
     if isinstance(evidence, tuple):
-        return healing_abutment_pose(body, evidence, patch.site.tooth), body and replace(body, shapes_gum=True)
-    return evidence or (None if body else emergence_pose(candidates)), body
+        return healing_abutment_pose(body, evidence, patch.site.tooth), body and replace(body, shapes_gum=True), None
+    floor = None if evidence or body else find_floor(candidates)
+    return floor.platform if floor else evidence, body, floor

@@ -26,6 +26,7 @@ class Measurements:
     frame: Frame
     lines: dict[str, np.ndarray]
     tissue_heights: dict[str, float | None]
+    tissue_height: float | None
     restorative_space: float | None
     mesiodistal_gap: float | None
     ridge_width: float | None
@@ -34,11 +35,6 @@ class Measurements:
     beside: np.ndarray
     above: np.ndarray
     antagonist_cover: float
-
-    @property
-    def tissue_height(self) -> float | None:
-        """The lowest side's."""
-        return min((height for height in self.tissue_heights.values() if height is not None), default=None)
 
 
 def measure(surroundings: Surroundings, pose: ImplantPose | None) -> Measurements:
@@ -65,6 +61,7 @@ def measure(surroundings: Surroundings, pose: ImplantPose | None) -> Measurement
         frame=frame,
         lines=lines if site.gap is None else lines | {"mesiodistal_gap": site.gap},
         tissue_heights=heights,
+        tissue_height=tissue.lowest if pose else None,
         restorative_space=space,
         mesiodistal_gap=site.gap_width,
         ridge_width=None if tissue.ridge is None else float(np.ptp(tissue.ridge[:, 1])),
@@ -83,10 +80,12 @@ def _emergence_width(tissue: Tissue) -> float | None:
 
 
 def _frame_on_gum(surroundings: Surroundings) -> Frame:
-    """The occlusal direction through the hardware, or else through the ridge's crest under the missing crown."""
+    """The axis of the hardware or of an open profile, or else the occlusal direction through the ridge's crest."""
     site, body = surroundings.patch.site, surroundings.hardware
     if body:
         return site.frame.moved(body.frame.origin, body.frame.up)
+    if floor := surroundings.floor:
+        return site.frame.moved(floor.pose.platform, floor.pose.axis)
     gum = site.local(surroundings.patch.mesh.centroids[surroundings.patch.labels == GINGIVA])
     under = gum[(np.abs(gum[:, 0]) < 1) & (np.abs(gum[:, 1]) < 6)]
     if not len(under):

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dentalscan.abutment.site import Site
-from dentalscan.abutment.surfaces import Samples, faces_within, sample_evenly, with_smooth_normals
+from dentalscan.abutment.surfaces import Samples, faces_within, on_repaired, sample_evenly, with_smooth_normals
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.repair import repair
 from dentalscan.segmentation.teeth import GINGIVA
 
 DENSITY = 30.0  # samples to the square millimetre
@@ -39,4 +40,8 @@ class Patch:
 def patch_at(site: Site, mesh: Mesh, labels: np.ndarray) -> Patch:
     """Crop a scan to what the measurements and the sections can reach."""
     faces = faces_within(mesh, site.frame, (-16, -18, -24), (16, 16, 20))
-    return Patch(site, mesh.submesh(faces), labels[faces])
+    mesh, labels = mesh.submesh(faces), labels[faces]
+    if len(mesh.vertices) > 2 * len(faces):  # Cracks between loose triangles would pass for holes.
+        mesh, index = repair(mesh)
+        labels = on_repaired(labels, index)
+    return Patch(site, mesh, labels)

@@ -99,7 +99,7 @@ def design_abutment(
     try:
         found = locate(segmentation, tooth, evidence)
         segmentation, site, pose = found.segmentation, found.patch.site, found.pose
-        tissue, hardware = found.patch, found.hardware
+        tissue, hardware, floor = found.patch, found.hardware, found.floor
         if platform is not None and axis is not None:
             check_is_direction(platform, axis, site)
         if pose:
@@ -110,7 +110,7 @@ def design_abutment(
         if second_scan:
             second_scan = _in_space_of(segmentation.mesh, second_scan)
             tissue = tissue_patch(found.patch, second_scan, _name(tissue_scan, "the tissue scan"))
-            open_pose, hardware = look_at(tissue)
+            open_pose, hardware, floor = look_at(tissue)
             pose = pose or open_pose
     except DentalScanError as error:
         raise _naming(scan, error) from None
@@ -120,7 +120,7 @@ def design_abutment(
         prediction = predict(segmentation, site, system, series, None if weights is None else Path(weights), device)
     else:
         prediction = predictor(segmentation, site) if predictor else None
-    surroundings = gather(found.patch, tissue, hardware, opposing)
+    surroundings = gather(found.patch, tissue, hardware, opposing, floor)
     case = Case(
         segmentation, site, surroundings, system, series, retention, crown_material, catalogue, rules, prediction
     )

@@ -1,6 +1,6 @@
 """Where the implant is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -41,17 +41,15 @@ def entered_pose(platform: ArrayLike, axis: ArrayLike) -> ImplantPose:
 
 def check_in_gap(pose: ImplantPose, site: Site) -> None:
     """Refuse a pose that no implant at this site could have."""
-    along, across, up = site.local(pose.platform)
-    # A tilted implant's platform may lie under a neighbour's contour, as long as its axis emerges in the gap.
-    tilt = degrees_between(pose.axis, site.axes[2])
-    lean = pose.axis @ site.axes[0] * min(-up, 4) if tilt < MOST_TILT else 0
-    between = any(site.span[0] <= position <= site.span[1] for position in (along, along + lean))
-    if not between or abs(across) > _MOST_ACROSS or not -_MOST_DEPTH <= up <= 2:
+    if not _in_gap(pose, site):
+        along, across, up = site.local(pose.platform)
+        turned = replace(pose, platform=pose.platform * [-1, -1, 1], axis=pose.axis * [-1, -1, 1])
+        hint = "; it would fit with x and y negated, so check whether it is in RAS or LPS" * _in_gap(turned, site)
         raise DentalScanError(
             f"the platform is outside the gap at {site.tooth}: it is {_offset(along, 'mesial', 'distal')}, "
-            f"{_offset(across, 'buccal', 'lingual')} and {_offset(up, 'occlusal', 'apical')} of the crown's place"
+            f"{_offset(across, 'buccal', 'lingual')} and {_offset(up, 'occlusal', 'apical')} of the crown's place{hint}"
         )
-    if tilt > MOST_TILT:
+    if (tilt := degrees_between(pose.axis, site.axes[2])) > MOST_TILT:
         raise DentalScanError(
             f"the axis is {tilt:.0f} degrees from the occlusal direction; it must point from the platform to the crown"
         )
@@ -67,6 +65,15 @@ def check_is_direction(platform: ArrayLike, axis: ArrayLike, site: Site) -> None
         raise DentalScanError(
             f"the axis looks like a point above the platform; give a direction of length one, which would be {meant}"
         )
+
+
+def _in_gap(pose: ImplantPose, site: Site) -> bool:
+    along, across, up = site.local(pose.platform)
+    # A tilted implant's platform may lie under a neighbour's contour, as long as its axis emerges in the gap.
+    upright = degrees_between(pose.axis, site.axes[2]) < MOST_TILT
+    lean = pose.axis @ site.axes[0] * min(-up, 4) if upright else 0
+    between = any(site.span[0] <= position <= site.span[1] for position in (along, along + lean))
+    return bool(between and abs(across) <= _MOST_ACROSS and -_MOST_DEPTH <= up <= 2)
 
 
 def _offset(distance: float, positive: str, negative: str) -> str:

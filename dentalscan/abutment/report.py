@@ -19,13 +19,14 @@ td { padding: 0.3mm 1.5mm 0.3mm 0; border-top: 0.2mm solid #ddd; vertical-align:
 .answer { font-size: 11pt; font-weight: bold; margin: 2mm 0 } .quiet { color: #555 }
 .pair { display: flex; gap: 6mm } .pair > div { width: 90mm }
 svg { display: block; width: 88mm; height: 69.7mm; border: 0.2mm solid #ccc }
+tr, li { break-inside: avoid } h2 { break-after: avoid }
 .warn { color: #8a5a00 } .fail { color: #b01818 } .not-checked { color: #555 } .pass { color: #14663f }
 """
 _SHOWN = 3
 
 
 def report_html(design: Design, title: str = "") -> str:
-    """The page. `title` names the case, and is shown as text."""
+    """The page. `title` names the case, and is shown as text. Warnings come before the parts, which may overflow."""
     case = design.case
     heading = f"Abutment for {case.site.tooth}, {tooth_name(case.site.tooth)}"
     material = f"crown material {case.rules.material(case.crown_material)}, {case.crown_thickness:g} mm thick"
@@ -41,13 +42,13 @@ def report_html(design: Design, title: str = "") -> str:
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>{escape(f"{heading} {title}")}</title><style>{_STYLE}</style></head>
 <body><h1>{escape(heading)}</h1><p class="quiet">{escape(" · ".join(prescription))}</p>
+<p class="quiet">DentalScan {__version__} is research software, not a medical device. A surface scan shows no bone.</p>
 <p class="answer">{escape(design.summary)}</p>
 {_pair(*sections)}
 <p class="quiet">Sections through the implant's axis, crown upwards: {legend}.</p>
 {_pair(_table("Sizes that the site calls for", sizes), _table("Measurements", record.measurement_rows(design)))}
-{_parts(design)}
 <h2>Warnings</h2><ul>{"".join(f"<li>{escape(warning)}</li>" for warning in design.warnings) or "<li>None</li>"}</ul>
-<p class="quiet">DentalScan {__version__} is research software, not a medical device. A surface scan shows no bone.</p>
+{_parts(design)}
 </body></html>
 """
 

@@ -125,10 +125,11 @@ def _refine(patch: Patch, library: Library, frame: Frame) -> tuple[Frame, float]
         near = (outside < _REACH) & (polar.r > library.bore + 0.15) & (polar.z > 0) & (polar.z < library.top + _REACH)
         gum = polar.z[~on_teeth & (outside > _REACH) & (outside < 2 * _REACH)].max(initial=0)
         exposed = polar.z > min(gum + 0.3, library.top - 2.5)
-        # Lower down, on the sides where the gum is low, the body adds length to the fit of its axis.
+        # Lower down, where the gum is low or stands off from it, the body adds length to the fit of its axis.
         beside = ~exposed & (outside > 0.12) & (outside < 0.3)
         lowest = np.nan_to_num(highest(polar.sector[beside], polar.z[beside], SECTORS), nan=gum)
         fitted = near & (exposed | (outside < 0.12) & (polar.z > lowest[polar.sector] + 0.4))
+        fitted |= near & (np.abs(outside) < 0.07) & (np.abs(polar.radial) > 0.96)
         if fitted.sum() < 100:
             return frame, np.inf
         for scale in scales:

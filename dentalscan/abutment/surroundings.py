@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from dentalscan.abutment.emergence import Floor
 from dentalscan.abutment.hardware import Hardware
 from dentalscan.abutment.patch import Patch, patch_at
 from dentalscan.abutment.surfaces import distances_to, faces_within, sample_evenly
@@ -19,16 +20,20 @@ _MOST_MISMATCH = 0.25  # mm: the median distance between two scans of one jaw th
 @dataclass(frozen=True, eq=False)
 class Surroundings:
     """In the scan's coordinates: the `patch` on which tissue is measured, any `hardware` that stands in its
-    gum, (N, 3) points on the `teeth` beside the gap and their assumed roots, and the nearby `antagonist`.
+    gum, (N, 3) points on the `teeth` beside the gap and their assumed roots, the nearby `antagonist`, and the
+    `floor` of an open profile, if one was looked for and found.
     """
 
     patch: Patch
     hardware: Hardware | None
     teeth: np.ndarray
     antagonist: Mesh | None
+    floor: Floor | None
 
 
-def gather(scan: Patch, tissue: Patch, hardware: Hardware | None, antagonist: Mesh | None) -> Surroundings:
+def gather(
+    scan: Patch, tissue: Patch, hardware: Hardware | None, antagonist: Mesh | None, floor: Floor | None
+) -> Surroundings:
     """Take the teeth from `scan` and the gum from `tissue`, which is the same patch unless there is a tissue scan."""
     frame = scan.site.frame
     crowns = np.intersect1d(np.flatnonzero(scan.labels), faces_within(scan.mesh, frame, (-11, -11, -20), (11, 11, 20)))
@@ -36,7 +41,7 @@ def gather(scan: Patch, tissue: Patch, hardware: Hardware | None, antagonist: Me
     teeth = np.concatenate([teeth, _roots(scan, teeth)])
     if antagonist:
         antagonist = antagonist.submesh(faces_within(antagonist, frame, (-20, -20, -20), (20, 20, 30)))
-    return Surroundings(tissue, hardware, teeth, antagonist)
+    return Surroundings(tissue, hardware, teeth, antagonist, floor)
 
 
 def _roots(scan: Patch, crowns: np.ndarray) -> np.ndarray:

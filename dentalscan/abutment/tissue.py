@@ -7,8 +7,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.gum_outline import STEP, gum_outline, has_hole, past_cliff
+from dentalscan.abutment.gum_outline import STEP, gum_outline, is_interrupted, past_cliff
 from dentalscan.abutment.hardware import Hardware
+from dentalscan.abutment.holes import gum_at_hole, hole_edges, least_rim, lip_at_hole, loose_ends
 from dentalscan.abutment.patch import Patch
 from dentalscan.abutment.sections import crossings, cut
 from dentalscan.mesh.mesh import Mesh
@@ -19,7 +20,9 @@ CLOSED_GUM_RADIUS = 2.0  # mm from the axis at which gum without an opening is m
 RIDGE_DEPTH = 2.0  # mm below the lower of the buccal and lingual rims
 
 _RIDGE_REACH = 12.0
+_OPENING_REACH = 4.5  # mm from the axis
 _WALL = np.radians(38)
+_CORNER = np.radians(28)
 _ARM = 20  # steps along the outline over which its slope is taken
 
 BySide = dict[str, np.ndarray]
@@ -30,11 +33,19 @@ class Tissue:
     """Points in the frame's coordinates: the rim on each side where it was seen, and the (2, 3) ridge's width.
 
     `is_open` says that the rims bound the opening that the gum healed to, around a healing abutment or without it.
+    No rim that was not seen is lower than `unseen_above`.
     """
 
     rims: BySide
     is_open: bool
     ridge: np.ndarray | None
+    unseen_above: float
+
+    @property
+    def lowest(self) -> float | None:
+        """The lowest rim's height, unless a side that was not seen may be lower."""
+        lowest = min((float(rim[2]) for rim in self.rims.values()), default=None)
+        return lowest if lowest is not None and lowest <= self.unseen_above else None
 
 
 def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tissue:
@@ -42,32 +53,46 @@ def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tis
     local = Mesh(frame.local(patch.mesh.vertices), patch.mesh.faces)
     margin = 0.04 + 2.5 * min(hardware.residual, 0.04) if hardware else 0.1
 
-    segments, outlines = {}, {}
+    sections, segments, outlines, ends, edges = {}, {}, {}, {}, {}
     for side, (x, y) in SIDES.items():
         section, faces = cut(local, np.arctan2(y, x))
         is_gum = patch.labels[faces] == GINGIVA
-        segments[side] = section[is_gum]
+        sections[side], segments[side], ends[side] = section, section[is_gum], loose_ends(section)
         hidden = partial(_near, hardware, frame, side, margin) if hardware else None
         outlines[side] = gum_outline(section[is_gum], section[~is_gum], hidden)
+        edges[side] = hole_edges(ends[side], segments[side])
+    holed = {side for side in SIDES if (edges[side][:, 0] < _OPENING_REACH).any() or len(outlines[side]) < 5}
     starts = {side: past_cliff(outline) for side, outline in outlines.items()}
-    unknown_body = hardware is None and sum(start > 0 for start in starts.values()) >= 3
+    cliffs = {side for side, start in starts.items() if start and not hardware}
+    unknown_body = len(cliffs) >= 3
     if unknown_body:
         outlines = {side: outline[starts[side] :] for side, outline in outlines.items()}
     outlines = {side: outline for side, outline in outlines.items() if len(outline) >= 5}
-    lips = _funnel(outlines)
+    lips, walled = _funnel(outlines, holed)
+    # Holes may hide the sides that would have shown a funnel or a body.
+    may_be_funnel = bool(lips) or (bool(holed) and len(walled | holed) >= 3)
+    may_be_body = bool(holed) and len(cliffs | holed) >= 3
     rims = {}
     for side, outline in outlines.items():
-        rim = lips.get(side)
-        if rim is None and (
-            unknown_body or (hardware and _near(hardware, frame, side, margin + 0.6, outline[:1]).all())
-        ):
+        if side in lips:
+            rim: np.ndarray | None = _past_labels(lips[side], outline, sections[side])
+            rim = None if lip_at_hole(lips[side], ends[side]) else rim
+        elif may_be_funnel and side in walled | holed:
+            rim = None
+        elif unknown_body or (hardware and _near(hardware, frame, side, margin + 0.6, outline[:1]).all()):
             rim = _contact(outline, margin)
-        elif rim is None and hardware is None:
-            rim = _closed_gum(outline)
-        if rim is not None and not has_hole(outline, rim[0]):
+            rim = None if rim is None or gum_at_hole(rim, ends[side], inward=-0.2) else rim
+        else:
+            rim = None if hardware or may_be_body else _closed_gum(outline)
+            rim = None if rim is None or gum_at_hole(rim, ends[side], inward=0.5) else rim
+        if rim is not None and not is_interrupted(outline, rim[0]):
             rims[side] = rim
-    is_open = len(lips) >= (3 if hardware else 4) or bool(hardware and hardware.shapes_gum)
-    return Tissue({side: _in_frame(rim, side) for side, rim in rims.items()}, is_open, _ridge(segments, rims))
+    return Tissue(
+        {side: _in_frame(rim, side) for side, rim in rims.items()},
+        is_open=len(lips) >= (3 if hardware else 4) or bool(hardware and hardware.shapes_gum),
+        ridge=_ridge(segments, ends, rims),
+        unseen_above=min((least_rim(edges[side], bool(lips)) for side in SIDES if side not in rims), default=np.inf),
+    )
 
 
 def _in_frame(points: np.ndarray, side: str) -> np.ndarray:
@@ -78,14 +103,19 @@ def _near(hardware: Hardware, frame: Frame, side: str, margin: float, points: np
     return hardware.covers(frame.to_scan(_in_frame(points, side)), margin)
 
 
-def _funnel(outlines: BySide) -> BySide:
-    """The lip on each side that has one, if three do. An implant's connection is a step at the funnel's bottom."""
+def _funnel(outlines: BySide, holed: set[str]) -> tuple[BySide, set[str]]:
+    """A funnel's lips, and the sides that have a lip whether or not they make a funnel.
+
+    It takes three sides, or the buccal and lingual if holes hide the others, since a ridge rises only towards teeth.
+    An implant's connection is a step at the funnel's bottom, so the search goes on beyond the first lips.
+    """
     lips: BySide = {}
     reach = {side: max(4.4, outline[0, 0] + 1.5) for side, outline in outlines.items()}
     while True:
         found = {side: lip for side, outline in outlines.items() if (lip := _lip(outline, reach[side])) is not None}
-        if len(found) < 3:
-            return lips
+        if len(found) < 3 and not ({"buccal", "lingual"} <= found.keys() and holed - found.keys()):
+            may_be_connection = found and len(found.keys() | holed) >= 3
+            return {} if may_be_connection else lips, lips.keys() | found.keys()
         lips |= found
         outlines = {side: outline[outline[:, 0] > lips.get(side, [0])[0]] for side, outline in outlines.items()}
         reach = {side: min(lips[side][0] + 1.7, 3.6) if side in lips else reach[side] for side in outlines}
@@ -106,9 +136,12 @@ def _lip(outline: np.ndarray, reach: float) -> np.ndarray | None:
     rising = (arriving > _WALL) & (corners[:, 0] < 5.5)
     if not rising.any() or corners[rising.argmax(), 0] > reach:
         return None
-    # The wall ends at the first stretch of gum that is no longer steep.
-    ended = np.cumsum((np.cumsum(rising) > 0) & (arriving < _WALL / 2)) > 0
-    turns = np.where(rising & ~ended, arriving - leaving, 0)
+    # The wall ends at the first stretch of gum that is no longer steep, but not at a ledge that noise made in it.
+    levels_off = np.interp(corners[:, 0] + 0.4, *outline.T) < corners[:, 1] + 0.9
+    ended = np.cumsum((np.cumsum(rising) > 0) & (arriving < _WALL / 2) & levels_off) > 0
+    turns = np.where(rising & ~ended & levels_off, arriving - leaving, 0)
+    # A papilla may rise to a second corner, as sharp as the lip.
+    turns[np.cumsum((np.cumsum(turns > _CORNER) > 0) & (turns < _CORNER / 2)) > 0] = 0
     best = int(turns.argmax())
     if turns[best] < np.radians(15):
         return None
@@ -117,14 +150,28 @@ def _lip(outline: np.ndarray, reach: float) -> np.ndarray | None:
     return nearby[nearby[:, 1].argmax()] if leaving[best] < -_WALL / 2 else corners[best]
 
 
-def _contact(outline: np.ndarray, margin: float) -> np.ndarray:
-    """Where the gum beside a body, carried on inwards by `margin`, meets it, or the lip of a crevice between them."""
+def _past_labels(lip: np.ndarray, outline: np.ndarray, section: np.ndarray) -> np.ndarray:
+    """The lip by shape alone, where a tooth's label has run down the funnel's wall and cut it short."""
+    if outline[-1, 0] > lip[0] + 0.2:
+        return lip
+    whole = gum_outline(section, section[:0], None)
+    beyond = whole[whole[:, 0] > outline[-1, 0]]
+    other = _lip(np.vstack([outline[outline[:, 0] > lip[0] - 0.5], beyond]), lip[0] + 0.3)
+    return other if other is not None and other[0] < lip[0] + 0.3 and 0 < other[1] - lip[1] < 1.5 else lip
+
+
+def _contact(outline: np.ndarray, margin: float) -> np.ndarray | None:
+    """Where the gum beside a body, carried on inwards by `margin`, meets it, or the lip of a crevice between them.
+
+    The margin grows with the scan's noise. None if that noise hides where steep gum parts from the wall.
+    """
     start = outline[0]
     if (lip := _lip(outline, start[0] + 0.15)) is not None and lip[0] < start[0] + 0.3:
         return lip
     near = outline[(outline[:, 0] < start[0] + 0.25) & (outline[:, 1] > start[1] - 0.4)]
     slope, height = np.polyfit(near[:, 0] - start[0], near[:, 1], 1) if len(near) > 2 else (0, start[1])
-    return np.array([start[0] - margin, height - margin * np.clip(slope, -5, 1.5)])
+    rise = -margin * np.clip(slope, -5, 1.5)
+    return None if margin > 0.1 and rise > 0.4 else np.array([start[0] - margin, height + rise])
 
 
 def _closed_gum(outline: np.ndarray) -> np.ndarray | None:
@@ -132,7 +179,7 @@ def _closed_gum(outline: np.ndarray) -> np.ndarray | None:
     return near.mean(0) if len(near) else None
 
 
-def _ridge(segments: BySide, rims: BySide) -> np.ndarray | None:
+def _ridge(segments: BySide, loose: BySide, rims: BySide) -> np.ndarray | None:
     if not {"buccal", "lingual"} <= rims.keys():
         return None
     level = min(rims["buccal"][1], rims["lingual"][1]) - RIDGE_DEPTH
@@ -140,7 +187,9 @@ def _ridge(segments: BySide, rims: BySide) -> np.ndarray | None:
     for side in ("buccal", "lingual"):
         _, radii = crossings(segments[side][..., ::-1], np.array([level]))
         radii = radii[(radii > rims[side][0] + 0.15) & (radii < _RIDGE_REACH)]
-        if not len(radii):
+        out, up = loose[side].T
+        # A hole with only one edge above the level holds the true crossing.
+        if not len(radii) or ((out > rims[side][0]) & (out < radii.min()) & (up > level)).sum() % 2:
             return None
         ends.append(_in_frame(np.array([radii.min(), level]), side))
     return np.stack(ends)

@@ -1,0 +1,96 @@
+"""Tooth labels made fit for measuring, since one wrongly labelled face would set the width of a gap."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from dentalscan.abutment.hardware import Hardware
+from dentalscan.abutment.site import Site
+from dentalscan.abutment.surfaces import on_repaired
+from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.repair import repair, weld
+from dentalscan.mesh.topology import border_sides, components, face_adjacency
+from dentalscan.segmentation.borders import _cut
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import GINGIVA
+
+_CRUMB_SHARE = 0.15  # of the largest piece with the same number
+_CRUMB_AREA = 2.0  # square millimetres
+_REACH = 10.0  # mm around each end of the gap
+_PLAY = 1.2  # mm by which a gum line may move
+_TRUST = 0.03  # log-odds for a label that near the gum line: enough to keep it only where the shape says nothing
+
+
+def without_crumbs(segmentation: Segmentation) -> Segmentation:
+    """Take the number off every stray patch."""
+    labels, teeth = segmentation.labels.copy(), np.flatnonzero(segmentation.labels)
+    crowns = weld(segmentation.mesh.submesh(teeth))
+    if len(crowns.vertices) < len(crowns.faces):
+        labels[teeth[_crumbs(crowns, labels[teeth])]] = GINGIVA
+    else:  # Corners that differ by rounding take the slower, full repair.
+        mesh, index = repair(segmentation.mesh)
+        labels[_crumbs(mesh, on_repaired(labels, index))[index] & (index >= 0)] = GINGIVA
+    return _relabelled(segmentation, labels)
+
+
+def with_gum_lines_in_creases(segmentation: Segmentation, site: Site, hardware: Hardware | None) -> Segmentation:
+    """Move the neighbours' borders beside a gap into the crease between tooth and gum, where there is one."""
+    if site.gap is None:
+        return segmentation
+    labels, centroids = segmentation.labels.copy(), segmentation.mesh.centroids
+    for number, end in zip(filter(None, site.neighbours), site.gap, strict=True):
+        near = np.flatnonzero((np.linalg.norm(centroids - end, axis=1) < _REACH) | (labels == number))
+        mesh, index = repair(segmentation.mesh.submesh(near))
+        crown = on_repaired(labels[near] == number, index)
+        flat = np.abs(mesh.face_normals @ site.axes[2]) > 0.85
+        if hardware and hardware.covers(end[None], 0.3).all():
+            # The crease at the hardware's foot has drawn the label across the gum, which is flatter than a crown.
+            crown &= ~(hardware.covers(mesh.centroids, 1.5) & flat)
+        crown = _to_crease(mesh, crown, flat, end)[index] & (index >= 0)
+        free = np.isin(labels[near], (GINGIVA, number))
+        if crown.any():
+            labels[near[free]] = np.where(crown[free], number, GINGIVA)
+    return _relabelled(segmentation, labels)
+
+
+def _to_crease(mesh: Mesh, crown: np.ndarray, flat: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The (F,) faces of a crown, with its border near a point redrawn by a minimum cut. `flat` faces may be either."""
+    crown = crown & ~_crumbs(mesh, crown)
+    border = np.intersect1d(mesh.faces[crown], mesh.faces[~crown])
+    if not len(border):
+        return crown
+    if np.vdot(mesh.centroids[crown] - mesh.centroids[crown].mean(0), mesh.area_vectors[crown]) < 0:
+        mesh = Mesh(mesh.vertices, mesh.faces[:, ::-1])
+    loose = np.linalg.norm(mesh.centroids - end, axis=1) < _REACH - _PLAY
+    loose[loose] = _near(mesh.vertices[border], mesh.centroids[loose])
+    # A border through a hole would cost nothing.
+    loose[loose] = ~_near(mesh.vertices[border_sides(mesh.faces)[:, 0]], mesh.centroids[loose])
+    if not loose.any():
+        return crown
+    band = np.flatnonzero(np.isin(mesh.faces, mesh.faces[loose]).any(1))
+    odds = np.where(crown, -1, 1) * np.where(loose, _TRUST, 1e4)
+    odds[loose & flat & crown] = 0
+    crown[band] = _cut(mesh.submesh(band), np.zeros(len(band), int), np.ones(len(band), int), odds[band])
+    return crown & ~_crumbs(mesh, crown)
+
+
+def _near(marks: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return np.isfinite(cKDTree(marks).query(points, distance_upper_bound=_PLAY)[0])
+
+
+def _crumbs(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
+    """Which faces of a welded mesh are in a small piece of their tooth."""
+    faces = np.flatnonzero(labels)
+    numbers, pairs = labels[faces].astype(int), face_adjacency(mesh.faces[faces])
+    piece = components(pairs[numbers[pairs[:, 0]] == numbers[pairs[:, 1]]], len(faces))
+    areas = np.bincount(piece, mesh.areas[faces])[piece]
+    largest = np.zeros(numbers.max(initial=0) + 1)
+    np.maximum.at(largest, numbers, areas)
+    crumbs = np.zeros(len(labels), bool)
+    crumbs[faces] = areas < np.maximum(_CRUMB_SHARE * largest[numbers], _CRUMB_AREA)
+    return crumbs
+
+
+def _relabelled(segmentation: Segmentation, labels: np.ndarray) -> Segmentation:
+    return segmentation if (labels == segmentation.labels).all() else replace(segmentation, labels=labels)
