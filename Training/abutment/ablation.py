@@ -12,6 +12,7 @@ import numpy as np
 
 from dentalscan.abutment.ssa3d.inference import load_model
 from dentalscan.atomic import write_json
+from Training.abutment.clip import embed_prompts
 from Training.abutment.evaluation import (
     interval_iou,
     markdown,
@@ -26,7 +27,7 @@ from Training.abutment.settings import ABLATIONS, Settings, settings_of
 from Training.abutment.training import WEIGHTS, train
 from Training.configuration import load_config, merged
 
-_HEADER = ("", "interval IoU", "mean IoU", "error, mm", "minutes", "the paper's IoU")
+_HEADER = ("", "interval IoU", "mean IoU", "error, mm", "CPU minutes", "the paper's IoU")
 
 
 def run_ablation(
@@ -71,13 +72,16 @@ def _run(
     out: Path,
     device: str,
 ) -> tuple[np.ndarray, float]:
-    """(N, 3) test predictions and the seconds of training. Sets that share a row share its run."""
+    """(N, 3) test predictions and the CPU seconds of training. Sets that share a row share its run."""
     folder = (
         out / hashlib.sha256(repr((settings, [each.file.parent.name for each in training])).encode()).hexdigest()[:12]
     )
     timing = folder / "seconds.json"
     if not timing.is_file():
-        start = time.perf_counter()
+        start = time.process_time()
         train(settings, training, validation, folder, device=device)
-        write_json(timing, time.perf_counter() - start)
-    return predict_examples(load_model(folder / WEIGHTS, device), test)[0], json.loads(timing.read_bytes())
+        write_json(timing, time.process_time() - start)
+    # Every row is scored on the same sites, also those of an implant that its share of the data lacked.
+    embeddings = embed_prompts(example.label.implant for example in test)
+    model = replace(load_model(folder / WEIGHTS, device), embeddings=embeddings)
+    return predict_examples(model, test)[0], json.loads(timing.read_bytes())

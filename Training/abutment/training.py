@@ -1,10 +1,8 @@
 """Training both branches together, or one after the other."""
 
-import json
 import math
-import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +13,13 @@ import torch
 from dentalscan.abutment.ssa3d.inference import Model, save_model
 from dentalscan.abutment.ssa3d.network import SSA3D
 from dentalscan.abutment.ssa3d.prediction import SIZES
-from dentalscan.atomic import write_json
-from dentalscan.errors import DentalScanError
 from Training.abutment.batches import Batch, Batches
 from Training.abutment.clip import embed_prompts
 from Training.abutment.evaluation import calibrate, predict_examples, prompt_medians, true_sizes
 from Training.abutment.examples import Example
 from Training.abutment.losses import reconstruction_loss, regression_loss, spread_loss
 from Training.abutment.settings import Settings
-from Training.loop import CHECKPOINT, fit
+from Training.loop import fit
 from Training.optimiser import Muon
 
 WEIGHTS = "weights.safetensors"
@@ -92,7 +88,6 @@ def train(
     implants = {example.label.implant for example in examples}
     validation = [example for example in validation if example.label.implant in implants]
     simulated = bool(initial and initial.simulated) or any(example.label.kind != "recorded" for example in examples)
-    _claim(out, settings, examples, initial is not None)
     torch.manual_seed(schedule.seed)
     network = initial.network.train() if initial else SSA3D(settings.network)
     model = Model(network, embed_prompts(implants), prompt_medians(examples), simulated)
@@ -104,6 +99,7 @@ def train(
         return means | ({"transgingival error, open sites": errors[is_open, 0].mean()} if is_open.any() else {})
 
     texts = [model.text(example.label.tooth, example.label.implant) for example in examples]
+    of_any_length = replace(settings, training=replace(schedule, steps=0))
     learner = Learner(network, settings, schedule.fine_tuning_rate if initial else schedule.learning_rate)
     is_first = fit(
         learner,
@@ -111,6 +107,7 @@ def train(
         out,
         steps=learner.steps,
         seed=schedule.seed,
+        identity=repr((of_any_length, initial is None, [example.label for example in examples])),
         validate=validate if validation else None,
         every=schedule.validate_every,
         device=device,
@@ -122,16 +119,3 @@ def train(
     if is_first:
         save_model(out / WEIGHTS, model)
     return model
-
-
-def _claim(out: Path, settings: Settings, examples: Sequence[Example], fine_tuning: bool) -> None:
-    """Record the run in `out`, and refuse to carry on from another's checkpoint. A run may be lengthened."""
-    run = asdict(settings) | {
-        "fine_tuning": fine_tuning,
-        "examples": zlib.crc32(repr([e.label for e in examples]).encode()),
-    }
-    del run["training"]["steps"]
-    record = out / "run.json"
-    if (out / CHECKPOINT).is_file() and (not record.is_file() or json.loads(record.read_bytes()) != run):
-        raise DentalScanError(f"{out}: holds a run with other cases or settings; choose another --out")
-    write_json(record, run)

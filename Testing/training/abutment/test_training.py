@@ -35,7 +35,7 @@ def test_with_too_few_validation_sites_the_intervals_hold_every_size(pits, tiny,
 def test_a_run_is_resumed_but_never_on_other_cases(pits, tiny, tmp_path):
     first, again = (train(settings(*tiny), *pits, tmp_path) for _ in range(2))
     torch.testing.assert_close(again.network.state_dict(), first.network.state_dict())
-    with pytest.raises(DentalScanError, match="other cases or settings"):
+    with pytest.raises(DentalScanError, match="other data or settings"):
         train(settings(*tiny), pits[0][:-1], pits[1], tmp_path)
 
 
