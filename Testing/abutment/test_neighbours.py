@@ -18,7 +18,7 @@ def joined_jaw(shift=0.0, hardware=None):
     scan = jaw(mesh, hardware, teeth={34: 18.5})
     on_crown = inside.ravel()[mesh.faces].mean(1) > -shift
     scan.labels[: len(mesh.faces)] = on_crown * np.where(mesh.centroids[:, 1] > 0, 35, 37)
-    return scan
+    return replace(scan, confidence={35: 0.99, 37: 0.99})
 
 
 @pytest.mark.parametrize("shift", [-0.3, 0, 0.3, 0.7])
@@ -27,6 +27,11 @@ def test_the_gap_runs_from_crease_to_crease_wherever_the_labels_end(shift, windi
     scan = joined_jaw(shift)
     scan = replace(scan, mesh=Mesh(scan.mesh.vertices, scan.mesh.faces[:, ::winding]))
     assert design(scan, **ENTERED).measurements.mesiodistal_gap == pytest.approx(GAP, abs=0.05)
+
+
+def test_labels_that_a_person_drew_stand():
+    scan = replace(joined_jaw(0.4), confidence={})
+    assert design(scan, **ENTERED).measurements.mesiodistal_gap == pytest.approx(GAP - 0.8, abs=0.05)
 
 
 def test_a_label_that_has_run_across_the_gum_to_a_healing_abutment_does_not_narrow_the_gap():

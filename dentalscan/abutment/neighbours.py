@@ -35,8 +35,11 @@ def without_crumbs(segmentation: Segmentation) -> Segmentation:
 
 
 def with_gum_lines_in_creases(segmentation: Segmentation, site: Site, hardware: Hardware | None) -> Segmentation:
-    """Move the neighbours' borders beside a gap into the crease between tooth and gum, where there is one."""
-    if site.gap is None:
+    """Move the neighbours' borders beside a gap into the crease between tooth and gum, where there is one.
+
+    Only the network's borders move. Labels with no confidence at all are a person's, and stand as drawn.
+    """
+    if site.gap is None or not segmentation.confidence:
         return segmentation
     labels, centroids = segmentation.labels.copy(), segmentation.mesh.centroids
     for number, end in zip(filter(None, site.neighbours), site.gap, strict=True):
