@@ -11,7 +11,7 @@ from dentalscan.abutment.surfaces import on_repaired
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import repair, weld
 from dentalscan.mesh.topology import border_sides, components, face_adjacency
-from dentalscan.segmentation.borders import _cut
+from dentalscan.segmentation.borders import cut_along_creases
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA
 
@@ -74,7 +74,7 @@ def _to_crease(mesh: Mesh, crown: np.ndarray, flat: np.ndarray, end: np.ndarray)
     band = np.flatnonzero(np.isin(mesh.faces, mesh.faces[loose]).any(1))
     odds = np.where(crown, -1, 1) * np.where(loose, _TRUST, 1e4)
     odds[loose & flat & crown] = 0
-    crown[band] = _cut(mesh.submesh(band), np.zeros(len(band), int), np.ones(len(band), int), odds[band])
+    crown[band] = cut_along_creases(mesh.submesh(band), np.zeros(len(band), int), np.ones(len(band), int), odds[band])
     return crown & ~_crumbs(mesh, crown)
 
 

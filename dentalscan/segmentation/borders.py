@@ -59,7 +59,7 @@ def refine(fine: Mesh, coarse: Mesh, owners: np.ndarray, chances: np.ndarray) ->
     in_band = np.flatnonzero(unsure[owners].take(fine.faces.T).any(axis=0))
     if len(in_band):
         band = fine.submesh(in_band)
-        labels[in_band] = _cut(band, *_likeliest_two(band, coarse, chances))
+        labels[in_band] = cut_along_creases(band, *_likeliest_two(band, coarse, chances))
     return labels
 
 
@@ -84,7 +84,8 @@ def _likeliest_two(band: Mesh, coarse: Mesh, chances: np.ndarray) -> tuple[np.nd
     return np.minimum(first, second), np.maximum(first, second), np.where(first < second, odds, -odds)
 
 
-def _cut(band: Mesh, lower: np.ndarray, higher: np.ndarray, odds: np.ndarray) -> np.ndarray:
+def cut_along_creases(band: Mesh, lower: np.ndarray, higher: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """(F,) each face's `lower` or `higher` label, by a minimum cut. `odds` are the log-odds for the lower."""
     sides = paired_sides(band.faces)
     a, b = sides.T // 3
     start, end = (corner[sides[:, 0]] for corner in half_edges(band.faces))
