@@ -28,7 +28,7 @@ def calibrate(weights: Path, validation: Sequence[Path]) -> list[float]:
     for condition, seed in _TRIALS:
         for trial in run_trials(model, validation, condition, seed=seed):
             result = trial.predicted
-            rows.append(confidence_features(result.confidence, result.labels, result.mesh.areas))
+            rows.append(confidence_features(result.confidence, result.mesh, result.labels))
             right += numbered_right(trial.truth.labels, result.labels, result.confidence)
     if not right:
         raise DentalScanError("no validation jaw has a tooth to calibrate on")

@@ -18,7 +18,7 @@ def challenge_scores(vertices: np.ndarray, truth: np.ndarray, predicted: np.ndar
     true_numbers, numbers = (np.unique(labels[labels != GINGIVA]) for labels in (truth, predicted))
     true_teeth = [vertices[truth == number] for number in true_numbers]
     true_centres = np.array([tooth.mean(axis=0) for tooth in true_teeth])
-    sizes = np.array([tooth.std(axis=0) * np.sqrt(len(tooth)) for tooth in true_teeth])
+    sizes = np.array([tooth.std(axis=0) * np.sqrt(len(tooth)) for tooth in true_teeth]) + 1e-12
     centres = np.array([vertices[predicted == number].mean(axis=0) for number in numbers]).reshape(-1, 3)
     matched, matches = linear_sum_assignment(cdist(true_centres, centres))
     misses = _MISSED_PENALTY * np.linalg.norm(sizes, axis=1)

@@ -1,6 +1,6 @@
 """Numbered teeth on a downsampled mesh: CrossTooth's evidence, clustered into crowns and numbered along the arch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,7 +12,7 @@ from dentalscan.segmentation.borders import without_islands
 from dentalscan.segmentation.frames import class_numbers, classes_of, rotated
 from dentalscan.segmentation.instances import Crowns, Evidence, find_crowns, share_faces
 from dentalscan.segmentation.networks.model import Model, to_device
-from dentalscan.segmentation.numbering import LEFT_OUT, number_crowns
+from dentalscan.segmentation.numbering import LEFT_OUT, Numbering, number_crowns
 from dentalscan.segmentation.teeth import GINGIVA, Jaw
 from dentalscan.segmentation.views import cameras
 
@@ -20,6 +20,7 @@ Pin = tuple[int, np.ndarray]
 _MIRROR = np.diag([-1.0, 1, 1, 1])
 _PIN_REACH = 8.0  # mm
 _WELL_POSED = 15.0  # degrees
+_SECOND_OPINION_BELOW = 0.99  # a number less certain than this has the network look twice more
 _LEAST_TOOTH_AREA = 40.0  # square millimetres
 
 
@@ -91,18 +92,15 @@ def _answer(model: Model, mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 def _label(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None) -> Labelling:
-    evidence = gather_evidence(model, rotated(mesh, rotation))
+    posed = rotated(mesh, rotation)
+    evidence = gather_evidence(model, posed)
     jaw = jaw or ("upper" if evidence.upper > 0 else "lower")
-    crowns = find_crowns(evidence)
-    if (crowns.areas * crowns.solidity).max(initial=0) < _LEAST_TOOTH_AREA:
-        raise NoTeeth
+    crowns, numbering = _numbered(mesh, evidence, jaw, pin)
+    if numbering.confidence[numbering.places != LEFT_OUT].min() < _SECOND_OPINION_BELOW:
+        others = [gather_evidence(model, _jogged(posed, sign)).chances for sign in (1, -1)]
+        evidence = replace(evidence, chances=np.mean([evidence.chances, *others], axis=0))
+        crowns, numbering = _numbered(mesh, evidence, jaw, pin)
     sureness = float(np.median(1 - evidence.chances[evidence.chances[:, 0] < 0.5, 0]))
-    pinned = (
-        None
-        if pin is None
-        else (_pinned_crown(mesh, evidence, crowns, pin), int(classes_of(np.array(pin[0]), jaw)) - 1)
-    )
-    numbering = number_crowns(crowns, jaw, pinned)
     kept = np.flatnonzero(numbering.places != LEFT_OUT)
     return Labelling(
         without_islands(mesh, share_faces(evidence, crowns, kept)),
@@ -114,6 +112,22 @@ def _label(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin:
         evidence.upper,
         sureness,
     )
+
+
+def _numbered(mesh: Mesh, evidence: Evidence, jaw: Jaw, pin: Pin | None) -> tuple[Crowns, Numbering]:
+    crowns = find_crowns(evidence)
+    if (crowns.areas * crowns.solidity).max(initial=0) < _LEAST_TOOTH_AREA:
+        raise NoTeeth
+    if pin is None:
+        return crowns, number_crowns(crowns, jaw)
+    place = int(classes_of(np.array(pin[0]), jaw)) - 1
+    return crowns, number_crowns(crowns, jaw, (_pinned_crown(mesh, evidence, crowns, pin), place))
+
+
+def _jogged(mesh: Mesh, sign: int) -> Mesh:
+    """The mesh turned a few degrees and moved, so that it falls into other grid cells and pixels."""
+    turn = Rotation.from_rotvec(sign * np.array([5, 0, 6]), degrees=True)
+    return Mesh(turn.apply(mesh.vertices) + sign * np.array([0.7, 1.5, 0.5]), mesh.faces)
 
 
 def _pinned_crown(mesh: Mesh, evidence: Evidence, crowns: Crowns, pin: Pin) -> int:

@@ -94,7 +94,7 @@ def segment_mesh(
         for number, chance in zip(labelling.numbers[1:], labelling.confidence[1:], strict=True)
         if present[number] and (pin is None or number != pin[0])
     }
-    confidence = calibrated(posteriors, labelling.labels, copy.coarse.areas, model.config.calibration)
+    confidence = calibrated(posteriors, copy.coarse, labelling.labels, model.config.calibration)
     if labelling.unnumbered_area > 40:
         warnings.append("Something shaped like a tooth has no place in the numbering. Check for an extra tooth.")
     pose = pose_from_labels(copy.coarse, labelling.labels, labelling.jaw) @ placement
