@@ -1,4 +1,4 @@
-"""The examples of the pages on the command, file formats and studies, run as written on the sample case."""
+"""The examples of the README and the pages on the command, file formats and studies, run on the sample case."""
 
 import re
 import shlex
@@ -16,6 +16,14 @@ EXPECTED = {
     "formats.md": ["out/lower.json", "out/lower-teeth/lower-46.stl"],
     "studies.md": ["results/upper.vtp", "results/lower_2-36.json", "results/abutment-contact-sheet.png"],
 }
+
+
+def test_the_readmes_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLE_SCAN.parent, tmp_path / "Resources" / "sample")
+    for line in re.findall(r"^dentalscan (.*)$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE):
+        assert main(shlex.split(line)) == 0
+    assert {"out/sample-lower.png", "out/sample-lower-36.html"} <= set(visible(tmp_path))
 
 
 @pytest.mark.parametrize("page", EXPECTED)
