@@ -32,7 +32,7 @@ def read_config(name: str | Path, overrides: Iterable[str] = ()) -> tuple[ModelC
     tables = load_config(name, CONFIGS, overrides)
     try:
         configs = ModelConfig(**tables.pop("model")), TrainingConfig(**tables.pop("training"))
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise DentalScanError(f"{name}: a setting is unknown or missing ({error})") from error
     if tables:
         raise DentalScanError(f"{name}: {next(iter(tables))} is neither in [model] nor in [training]")

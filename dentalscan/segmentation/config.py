@@ -31,3 +31,8 @@ class ModelConfig:
     calibration: Sequence[float] = UNCALIBRATED
     # A mesh is no jaw if the median face taken for tooth has a lower chance of being one. Set with the calibration.
     least_sureness: float = 0.0
+
+    def __post_init__(self) -> None:
+        if len(self.calibration) != len(UNCALIBRATED):
+            raise ValueError(f"calibration needs {len(UNCALIBRATED)} coefficients")
+        object.__setattr__(self, "calibration", tuple(self.calibration))

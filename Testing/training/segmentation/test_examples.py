@@ -10,8 +10,8 @@ from Training.__main__ import main
 
 def test_the_manuals_commands_run_in_their_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for jaw in ("lower", "upper"):
-        export(small_jaw(jaw), "labelled", f"patient-of-{jaw}-jaw", ["teeth3ds"])
+    for patient, jaw in (("first", "lower"), ("second", "upper")):
+        export(small_jaw(jaw), "labelled", patient, ["teeth3ds"])
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "training.md").read_text(), re.DOTALL)
     for words in map(shlex.split, "".join(blocks).splitlines()):
         brief = ["--max-steps", "1", "--set", "training.variants=0"] if words[4] in ("train", "ablate") else []
