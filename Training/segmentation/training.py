@@ -1,5 +1,6 @@
 """A whole segmentation training run: prepare, fit, validate and write the weights."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -39,13 +40,17 @@ def train(
     """Train on the labelled scans under `data`, and return the weights file. With `init`, its config is the model's."""
     torch.manual_seed(seed)
     model = Model(model_config) if init is None else read_model(init).train()
-    prepared = prepare(find_jaws(data), cache or out / "cache", model.config, config.variants, workers)
+    paths = find_jaws(data)
+    variants = min(
+        config.variants, math.ceil(config.steps * config.batch / len(paths))
+    )  # no more than the run can draw
+    prepared = prepare(paths, cache or out / "cache", model.config, variants, workers)
     if not prepared:
         raise DentalScanError(f"{data}: none of its scans can be used")
     training, validation = split_by_patient(list(prepared), config.validation_share)
     print(f"{len(training)} jaws for training, {len(validation)} for validation")
     files = [prepared[path] for path in training]
-    odds = np.array([rarity(read_prepared(variants[0])) for variants in files])
+    odds = np.array([rarity(read_prepared(forms[0])) for forms in files])
     weights = out / "weights.safetensors"
     first = fit(
         SegmentationModule(model, config),

@@ -18,7 +18,7 @@ from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import refine
 from dentalscan.segmentation.confidence import calibrated
 from dentalscan.segmentation.frames import face_budget, standard_form
-from dentalscan.segmentation.labelling import Labelling, Pin, label_teeth
+from dentalscan.segmentation.labelling import Labelling, NoTeeth, Pin, label_teeth
 from dentalscan.segmentation.networks.model import Model, load_model
 from dentalscan.segmentation.pose import Bearing, find_bearing
 from dentalscan.segmentation.result import DOUBTFUL_BELOW, Segmentation
@@ -56,9 +56,9 @@ def segment(
     try:
         return segment_mesh(model, mesh, known_jaw, pinned, report)
     except DentalScanError as error:
-        if isinstance(scan, Mesh):
-            raise
-        raise DentalScanError(f"{scan}: {error}") from error
+        name = "" if isinstance(scan, Mesh) else f"{scan}: "
+        doubt = f", or {weights} has had too little training" if weights and isinstance(error, NoTeeth) else ""
+        raise DentalScanError(f"{name}{error}{doubt}") from error
 
 
 def _quiet(stage: str, done: float) -> None:
