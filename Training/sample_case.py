@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import border_sides
 from dentalscan.mesh.writing import write_mesh
@@ -25,7 +25,6 @@ from Training.simulation.defects import trim
 from Training.simulation.sites import simulate_site
 from Training.simulation.surfaces import smooth
 
-_RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 _SITE_SEED = 4  # a site with an even rim and little tilt
 
 
@@ -65,7 +64,7 @@ def write_sample_case(lower: Segmentation, upper: Segmentation, out: Path) -> No
     """Write both jaws as the patient would lie in Slicer."""
     site = simulate_site(lower, 36, "open", np.random.default_rng(_SITE_SEED), healing="resorbed")
     for path, mesh in ((SAMPLE_SCAN, site.segmentation.mesh), (SAMPLE_ANTAGONIST, in_bite(upper, lower))):
-        placed = mesh.transformed(_RAS_TO_LPS)
+        placed = mesh.transformed(LPS_TO_RAS)
         write_mesh(out / path.name, Mesh(placed.vertices.astype(np.float32), placed.faces, "LPS"))
     print(site.truth)
 

@@ -84,18 +84,10 @@ def load_jaw(path: Path | str) -> Segmentation:
         raise DentalScanError(f"{path}: {error}") from error
     clean_labels = np.zeros(len(clean.faces), np.int64)
     clean_labels[index[index >= 0][::-1]] = labels[index >= 0][::-1]
-    if _crown_volume(clean, clean_labels) < 0:
+    if sum(clean.bulge(clean_labels == number) for number in np.unique(clean_labels) if number != GINGIVA) < 0:
         clean = clean.inside_out()
     (jaw,) = jaws
     return Segmentation(clean, clean_labels, jaw, pose_from_labels(clean, clean_labels, jaw))
-
-
-def _crown_volume(mesh: Mesh, labels: np.ndarray) -> float:
-    """The signed volume between the crowns and their centres: negative if the mesh is inside out."""
-    crowns = (labels == number for number in np.unique(labels[labels != GINGIVA]))
-    return sum(
-        np.vdot(mesh.centroids[own] - mesh.centroids[own].mean(axis=0), mesh.area_vectors[own]) for own in crowns
-    )
 
 
 def _teeth3ds_labels(found: Path, mesh: Mesh) -> np.ndarray:

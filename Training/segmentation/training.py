@@ -41,9 +41,8 @@ def train(
     torch.manual_seed(seed)
     model = Model(model_config) if init is None else read_model(init).train()
     paths = find_jaws(data)
-    variants = min(
-        config.variants, math.ceil(config.steps * config.batch / len(paths))
-    )  # no more than the run can draw
+    draws_per_jaw = math.ceil(config.steps * config.batch / len(paths))
+    variants = min(config.variants, draws_per_jaw)
     prepared = prepare(paths, cache or out / "cache", model.config, variants, workers)
     if not prepared:
         raise DentalScanError(f"{data}: none of its scans can be used")

@@ -63,8 +63,8 @@ def _to_crease(mesh: Mesh, crown: np.ndarray, flat: np.ndarray, end: np.ndarray)
     border = np.intersect1d(mesh.faces[crown], mesh.faces[~crown])
     if not len(border):
         return crown
-    if np.vdot(mesh.centroids[crown] - mesh.centroids[crown].mean(0), mesh.area_vectors[crown]) < 0:
-        mesh = Mesh(mesh.vertices, mesh.faces[:, ::-1])
+    if mesh.bulge(crown) < 0:
+        mesh = mesh.inside_out()
     loose = np.linalg.norm(mesh.centroids - end, axis=1) < _REACH - _PLAY
     loose[loose] = _near(mesh.vertices[border], mesh.centroids[loose])
     # A border through a hole would cost nothing.

@@ -21,9 +21,9 @@ from dentalscan.abutment.site import Site
 from dentalscan.abutment.ssa3d.prediction import Prediction, predict
 from dentalscan.abutment.surroundings import gather, tissue_patch
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import check_mesh, read_mesh
-from dentalscan.mesh.units import MILLIMETRES, in_millimetres
+from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
+from dentalscan.mesh.reading import as_mesh
+from dentalscan.mesh.units import MILLIMETRES
 from dentalscan.paths import PathLike
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import Jaw, jaw_of
@@ -77,7 +77,9 @@ def design_abutment(
         raise DentalScanError(f"retention is {retention!r}; use {' or '.join(RETENTIONS)}")
     if tooth is not None:
         jaw_of(tooth)
-    opposing, second_scan = (None if given is None else _mesh(given, units) for given in (antagonist, tissue_scan))
+    opposing, second_scan = (
+        None if given is None else as_mesh(given, units or "mm") for given in (antagonist, tissue_scan)
+    )
     evidence = _evidence(platform, axis, scan_body, healing_abutment, MILLIMETRES.get(units or "mm", 1))
 
     if isinstance(scan, Segmentation):
@@ -146,21 +148,14 @@ def _evidence(
         pose = entered_pose(platform, axis)
         return replace(pose, platform=pose.platform * scale)
     if scan_body is not None:
-        return prepare_library(_mesh(scan_body, "mm"), _name(scan_body, "the scan body"))
+        return prepare_library(as_mesh(scan_body, "mm"), _name(scan_body, "the scan body"))
     return None if healing_abutment is None else check_size(healing_abutment)
-
-
-def _mesh(given: PathLike | Mesh, units: str | None) -> Mesh:
-    if not isinstance(given, Mesh):
-        return read_mesh(given, units or "mm")
-    check_mesh(given)
-    return in_millimetres(given, units or "mm")
 
 
 def _in_space_of(scan: Mesh, other: Mesh) -> Mesh:
     """Half a turn about z, if one file says LPS and the other RAS."""
     differ = scan.space and other.space and scan.space != other.space
-    return other.transformed(np.diag([-1.0, -1, 1, 1])) if differ else other
+    return other.transformed(LPS_TO_RAS) if differ else other
 
 
 def _name(given: object, otherwise: str) -> str:

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # half a turn about z, so also RAS to LPS
+
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scale (..., 3) vectors to length one. Zero vectors stay zero."""
@@ -85,6 +87,10 @@ class Mesh:
     def inside_out(self) -> "Mesh":
         """A copy with every face wound the other way, from the same first corner."""
         return replace(self, faces=self.faces[:, [0, 2, 1]])
+
+    def bulge(self, faces: np.ndarray) -> float:
+        """Three times the volume between a cap of faces and its centre: negative if the cap is wound inside out."""
+        return float(np.vdot(self.centroids[faces] - self.centroids[faces].mean(axis=0), self.area_vectors[faces]))
 
     def submesh(self, keep: np.ndarray) -> "Mesh":
         """The faces that a mask or index array selects, in order, with only the vertices they use."""

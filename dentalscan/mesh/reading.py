@@ -33,6 +33,14 @@ def read_mesh(path: PathLike, units: str | None = None) -> Mesh:
         return in_millimetres(mesh, units)
 
 
+def as_mesh(scan: PathLike | Mesh, units: str | None = None) -> Mesh:
+    """A file's mesh, or one in hand put through the same checks, in millimetres."""
+    if not isinstance(scan, Mesh):
+        return read_mesh(scan, units)
+    check_mesh(scan)
+    return in_millimetres(scan, units)
+
+
 def read_mesh_file(path: PathLike) -> MeshFile:
     """The file's triangles in its own coordinates, whatever their size, with its colours and other arrays."""
     with _naming(path), np.errstate(invalid="ignore", over="ignore"):

@@ -13,13 +13,11 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.mesh.reading import check_mesh, read_mesh
 from dentalscan.paths import PathLike
 from dentalscan.scene.application import _
-
-_HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])  # LPS to RAS, and back
 
 
 def load_model(scene: Any, path: PathLike, units: str | None = None) -> Any:
@@ -99,7 +97,7 @@ def file_space(model: Any) -> str:
 
 def ras_to(space: str) -> np.ndarray:
     """The 4 x 4 matrix from RAS to "LPS" or "RAS", which is its own inverse."""
-    return _HALF_TURN if space == "LPS" else np.eye(4)
+    return LPS_TO_RAS if space == "LPS" else np.eye(4)
 
 
 def file_stem(model: Any) -> str:

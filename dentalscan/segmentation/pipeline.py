@@ -11,9 +11,9 @@ from scipy.special import expit
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.downsampling import downsample_with_owners
 from dentalscan.mesh.mesh import Mesh, transform_points
-from dentalscan.mesh.reading import check_mesh, read_mesh
+from dentalscan.mesh.reading import as_mesh
 from dentalscan.mesh.repair import repair
-from dentalscan.mesh.units import MILLIMETRES, in_millimetres
+from dentalscan.mesh.units import MILLIMETRES
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import refine
 from dentalscan.segmentation.confidence import calibrated
@@ -47,9 +47,7 @@ def segment(
     report = progress or _quiet
     known_jaw = _known_jaw(jaw, pin)
     report("Reading", 0.0)
-    if isinstance(scan, Mesh):
-        check_mesh(scan)
-    mesh = in_millimetres(scan, units) if isinstance(scan, Mesh) else read_mesh(scan, units)
+    mesh = as_mesh(scan, units)
     pinned = None if pin is None else (int(pin[0]), np.asarray(pin[1], float) * MILLIMETRES[units or "mm"])
     report("Loading weights", 0.05)
     model = load_model(weights, device)
