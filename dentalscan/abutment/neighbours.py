@@ -7,15 +7,13 @@ from scipy.spatial import cKDTree
 
 from dentalscan.abutment.hardware import Hardware
 from dentalscan.abutment.site import Site
-from dentalscan.abutment.surfaces import on_repaired
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.repair import repair, weld
-from dentalscan.mesh.topology import border_sides, components, face_adjacency
-from dentalscan.segmentation.borders import cut_along_creases
+from dentalscan.mesh.repair import on_repaired, repair, weld
+from dentalscan.mesh.topology import border_sides, face_adjacency
+from dentalscan.segmentation.borders import cut_along_creases, pieces
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA
 
-_CRUMB_SHARE = 0.15  # of the largest piece with the same number
 _CRUMB_AREA = 2.0  # square millimetres
 _REACH = 10.0  # mm around each end of the gap
 _PLAY = 1.2  # mm by which a gum line may move
@@ -85,13 +83,9 @@ def _near(marks: np.ndarray, points: np.ndarray) -> np.ndarray:
 def _crumbs(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
     """Which faces of a welded mesh are in a small piece of their tooth."""
     faces = np.flatnonzero(labels)
-    numbers, pairs = labels[faces].astype(int), face_adjacency(mesh.faces[faces])
-    piece = components(pairs[numbers[pairs[:, 0]] == numbers[pairs[:, 1]]], len(faces))
-    areas = np.bincount(piece, mesh.areas[faces])[piece]
-    largest = np.zeros(numbers.max(initial=0) + 1)
-    np.maximum.at(largest, numbers, areas)
+    piece, _, area, minor = pieces(labels[faces], mesh.areas[faces], face_adjacency(mesh.faces[faces]))
     crumbs = np.zeros(len(labels), bool)
-    crumbs[faces] = areas < np.maximum(_CRUMB_SHARE * largest[numbers], _CRUMB_AREA)
+    crumbs[faces] = (minor | (area < _CRUMB_AREA))[piece]
     return crumbs
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dentalscan.abutment.site import Site
-from dentalscan.abutment.surfaces import Samples, faces_within, on_repaired, sample_evenly, with_smooth_normals
+from dentalscan.abutment.surfaces import Samples, faces_within, sample_evenly, with_smooth_normals
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.repair import repair
+from dentalscan.mesh.repair import on_repaired, repair
 from dentalscan.segmentation.teeth import GINGIVA
 
 DENSITY = 30.0  # samples to the square millimetre

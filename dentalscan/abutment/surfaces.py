@@ -60,13 +60,6 @@ def faces_within(mesh: Mesh, frame: Frame, low: tuple[float, ...], high: tuple[f
     return np.flatnonzero(beyond[a] & beyond[b] & beyond[c] == 0)
 
 
-def on_repaired(labels: np.ndarray, index: np.ndarray) -> np.ndarray:
-    """A mesh's (F,) labels on its repaired copy, given the (F,) index that `repair` returns."""
-    moved = np.zeros(index.max() + 1, labels.dtype)
-    moved[index[index >= 0]] = labels[index >= 0]
-    return moved
-
-
 def closest_on_triangles(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """The point of each (N, 3, 3) triangle that is nearest its (N, 3) point."""
     offsets = points[:, None] - triangles

@@ -43,6 +43,12 @@ def repair(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
     return _wind_consistently(clean), index
 
 
+def on_repaired(labels: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """A mesh's (F,) labels on its repaired copy, given the index that `repair` returns. The first face on each wins."""
+    kept = np.flatnonzero(index >= 0)
+    return labels[kept[np.unique(index[kept], return_index=True)[1]]]
+
+
 def weld(mesh: Mesh) -> Mesh:
     """The same faces on a vertex list in which no position occurs twice."""
     first, index = _distinct_rows((mesh.vertices.astype(np.float64) + 0.0).view(np.int64))

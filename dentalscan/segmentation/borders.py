@@ -16,17 +16,24 @@ _BORDER_COST = 0.35  # mm: the cost of a flat border's length against a unit of 
 _CAPACITY = 2000
 
 
+def pieces(labels: np.ndarray, areas: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each face's connected piece of one label, given (P, 2) adjacent faces. Then each piece's label and area, and
+    whether it is small beside its label's largest."""
+    piece = components(pairs[labels[pairs[:, 0]] == labels[pairs[:, 1]]], len(labels))
+    area = np.bincount(piece, areas)
+    label = np.zeros(len(area), np.int64)
+    label[piece] = labels
+    largest = np.zeros(label.max(initial=0) + 1)
+    np.maximum.at(largest, label, area)
+    return piece, label, area, area < _ISLAND * largest[label]
+
+
 def without_islands(mesh: Mesh, chances: np.ndarray) -> np.ndarray:
     """(F, L) chances in which stray patches have gone to the label around them. Label 0 is gingiva."""
     labels, pairs = chances.argmax(axis=1), face_adjacency(mesh.faces)
     same = labels[pairs[:, 0]] == labels[pairs[:, 1]]
-    piece = components(pairs[same], len(labels))
-    area = np.bincount(piece, mesh.areas)
-    label = np.zeros(len(area), np.int64)
-    label[piece] = labels
-    largest = np.zeros(chances.shape[1])
-    np.maximum.at(largest, label, area)
-    island = area < np.where(label == 0, _LARGEST_GUM_ISLAND, _ISLAND * largest[label])
+    piece, label, area, minor = pieces(labels, mesh.areas, pairs)
+    island = np.where(label == 0, area < _LARGEST_GUM_ISLAND, minor)
     inner, outer = piece[np.concatenate([pairs[~same], pairs[~same, ::-1]])].T
     touching = np.zeros((len(area), chances.shape[1]))
     np.add.at(touching, (inner, label[outer]), ~island[outer])
