@@ -52,23 +52,38 @@ class Labelling:
         return self.numbers[self.chances.argmax(axis=1)]
 
 
+@dataclass(frozen=True)
+class _Look:
+    """The evidence on a mesh under one rotation, and the teeth read from it."""
+
+    rotation: np.ndarray
+    evidence: Evidence
+    labelling: Labelling
+
+
 def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None) -> Labelling:
     """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show a better pose."""
-    labelling = _label(model, mesh, rotation, jaw, pin)
-    if pin is not None and len(labelling.numbers) < 10:
+
+    def look_from(rotation: np.ndarray) -> _Look:
+        evidence = gather_evidence(model, rotated(mesh, rotation))
+        return _Look(rotation, evidence, _labelled(mesh, evidence, jaw, pin))
+
+    look = look_from(rotation)
+    if pin is not None and len(look.labelling.numbers) < 10:
         # A short row of teeth can be taken the wrong way round, which the pin may reveal.
-        turned = np.diag([-1.0, -1, 1]) @ rotation
-        other = _label(model, mesh, turned, jaw, pin)
-        if other.score > labelling.score + 3:
-            labelling, rotation = other, turned
+        turned = look_from(np.diag([-1.0, -1, 1]) @ rotation)
+        look = turned if turned.labelling.score > look.labelling.score + 3 else look
     for _ in range(2):
-        fitted = pose_from_labels(mesh, labelling.labels, labelling.jaw)[:3, :3]
-        if (
-            len(labelling.numbers) < 4
-            or np.degrees(Rotation.from_matrix(fitted @ rotation.T).magnitude()) < _WELL_POSED
-        ):
+        fitted = pose_from_labels(mesh, look.labelling.labels, look.labelling.jaw)[:3, :3]
+        error = np.degrees(Rotation.from_matrix(fitted @ look.rotation.T).magnitude())
+        if len(look.labelling.numbers) < 4 or error < _WELL_POSED:
             break
-        labelling, rotation = _label(model, mesh, fitted, jaw, pin), fitted
+        look = look_from(fitted)
+    labelling = look.labelling
+    if labelling.confidence.min() < _SECOND_OPINION_BELOW:
+        others = [gather_evidence(model, _jogged(rotated(mesh, look.rotation), sign)).chances for sign in (1, -1)]
+        chances = np.mean([look.evidence.chances, *others], axis=0)
+        labelling = _labelled(mesh, replace(look.evidence, chances=chances), jaw, pin)
     if labelling.sureness < model.config.least_sureness:
         raise NoTeeth
     return labelling
@@ -91,15 +106,9 @@ def _answer(model: Model, mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return outputs.classes.softmax(dim=1).cpu().numpy(), outputs.offsets.cpu().numpy(), outputs.upper.cpu().numpy()
 
 
-def _label(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None) -> Labelling:
-    posed = rotated(mesh, rotation)
-    evidence = gather_evidence(model, posed)
+def _labelled(mesh: Mesh, evidence: Evidence, jaw: Jaw | None, pin: Pin | None) -> Labelling:
     jaw = jaw or ("upper" if evidence.upper > 0 else "lower")
     crowns, numbering = _numbered(mesh, evidence, jaw, pin)
-    if numbering.confidence[numbering.places != LEFT_OUT].min() < _SECOND_OPINION_BELOW:
-        others = [gather_evidence(model, _jogged(posed, sign)).chances for sign in (1, -1)]
-        evidence = replace(evidence, chances=np.mean([evidence.chances, *others], axis=0))
-        crowns, numbering = _numbered(mesh, evidence, jaw, pin)
     sureness = float(np.median(1 - evidence.chances[evidence.chances[:, 0] < 0.5, 0]))
     kept = np.flatnonzero(numbering.places != LEFT_OUT)
     return Labelling(
