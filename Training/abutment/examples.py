@@ -22,7 +22,7 @@ from dentalscan.atomic import replacing, write_json
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.result import Segmentation
 
-FORMAT = 1
+FORMAT = 2  # raise it when the same files would give other examples
 
 
 @dataclass(frozen=True)

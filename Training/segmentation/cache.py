@@ -21,7 +21,7 @@ from dentalscan.segmentation.config import ModelConfig
 from dentalscan.segmentation.frames import face_budget
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import JAWS
-from Training.segmentation.datasets import load_jaw
+from Training.segmentation.datasets import fingerprint, load_jaw
 from Training.segmentation.variants import draw_variant, in_jaw_frame
 
 _RECIPE = 3  # raise it when the variants change
@@ -52,14 +52,14 @@ def read_prepared(path: Path) -> Segmentation:
 
 def _prepare_jaw(path: Path, folder: Path, config: ModelConfig, variants: int) -> list[Path] | str:
     try:
+        settings = _RECIPE, config.faces, config.density, config.concave_weight, fingerprint(path)
+        key = hashlib.sha256(repr(settings).encode()).hexdigest()[:12]
+        files = [folder / f"{path.stem}-{key}" / f"{index}.npz" for index in range(variants + 1)]
+        if all(file.exists() for file in files):
+            return files
         jaw = in_jaw_frame(load_jaw(path))
     except DentalScanError as error:
         return str(error)
-    settings = repr((_RECIPE, config.faces, config.density, config.concave_weight)).encode()
-    key = hashlib.sha256(settings + jaw.mesh.vertices.round(3).tobytes() + jaw.labels.tobytes()).hexdigest()[:12]
-    files = [folder / f"{path.stem}-{key}" / f"{index}.npz" for index in range(variants + 1)]
-    if all(file.exists() for file in files):
-        return files
     plain = downsampled(jaw, face_budget(jaw.mesh, config), config.concave_weight)
     for index, file in enumerate(files):
         if file.exists():

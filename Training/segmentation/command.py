@@ -6,7 +6,7 @@ from typing import Any
 
 
 def add_commands(commands: Any) -> None:
-    """Add train, evaluate, calibrate and ablate."""
+    """Add train, evaluate, calibrate, audit and ablate."""
     train = commands.add_parser("train", help="train or fine-tune; run it again to resume")
     _add_training_options(train)
     train.add_argument("--config", default="shipped", help="a config's name or a TOML file (default: shipped)")
@@ -33,6 +33,10 @@ def add_commands(commands: Any) -> None:
     calibrate.add_argument("--data", type=Path, required=True, help="the scans that it was trained on")
     calibrate.add_argument("--weights", type=Path, required=True, help="rewritten in place")
     calibrate.set_defaults(run=_calibrate)
+
+    audit = commands.add_parser("audit", help="list labelled teeth whose number contradicts their shape")
+    audit.add_argument("--data", type=Path, required=True, help="labelled scans of ten patients or more")
+    audit.set_defaults(run=_audit)
 
     ablate = commands.add_parser("ablate", help="train a set of ablations at one budget and print the paper's table")
     ablate.add_argument("set", help="streams, views, downsampling, boundary-loss, blocks or all")
@@ -92,6 +96,16 @@ def _calibrate(args: argparse.Namespace) -> None:
     from Training.segmentation.datasets import find_jaws, split_by_patient
 
     print(calibrate(args.weights, split_by_patient(find_jaws(args.data))[1]))
+
+
+def _audit(args: argparse.Namespace) -> None:
+    from Training.segmentation.audit import find_suspects
+    from Training.segmentation.datasets import find_jaws, patient_of, usable_jaws
+
+    suspects = find_suspects((path.name, patient_of(path), jaw) for path, jaw in usable_jaws(find_jaws(args.data)))
+    for each in suspects:
+        print(f"{each.scan}: {each.number} is shaped like {each.kind} (log-odds {each.odds:.0f})")
+    print(f"Teeth to check: {len(suspects)}. Scans: {len({each.scan for each in suspects})}.")
 
 
 def _ablate(args: argparse.Namespace) -> None:

@@ -1,9 +1,12 @@
 """Labelled jaws in 3D-IOSSeg's layout, in Teeth3DS's, or as DentalScan's own results."""
 
+import hashlib
 import json
 import re
+import sys
+import tomllib
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +16,7 @@ from scipy.spatial import cKDTree
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import read_mesh, read_mesh_file
-from dentalscan.mesh.repair import repair
+from dentalscan.mesh.repair import on_repaired, repair
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.notation import from_universal
 from dentalscan.segmentation.result import Segmentation
@@ -21,6 +24,7 @@ from dentalscan.segmentation.teeth import GINGIVA, jaw_of
 from dentalscan.tables import read_table
 
 _JAW_SUFFIX = re.compile(r"[-_ ](u|l|upper|lower)$", re.IGNORECASE)
+_RENUMBERING = tomllib.loads(Path(__file__).with_name("renumbering.toml").read_text("utf-8"))
 
 
 def find_jaws(folder: Path | str) -> list[Path]:
@@ -60,11 +64,11 @@ def split_by_patient(paths: Sequence[Path], share: float = 0.1) -> tuple[list[Pa
 def read_labelled(path: Path, labels: Path | None = None) -> tuple[Mesh, np.ndarray]:
     """A file's own triangles, without colour, and their (F,) FDI numbers, or those of a Teeth3DS file of `labels`."""
     if labels is not None or path.suffix.lower() == ".obj":
-        mesh, beside = read_mesh(path), path.with_suffix(".json")
-        return mesh, _teeth3ds_labels(labels or (beside if beside.is_file() else _parallel_json(path)), mesh)
+        mesh = read_mesh(path)
+        return mesh, _teeth3ds_labels(labels or _label_file(path), mesh)
     file = read_mesh_file(path)
     if {"red", "green", "blue"} <= file.cell_arrays.keys():
-        return file.mesh, _colour_labels(path, file.mesh, file.cell_arrays)
+        return file.mesh, _renumbered(path.stem, file.mesh, _colour_labels(path, file.mesh, file.cell_arrays))
     if "FDI" in file.cell_arrays:
         return file.mesh, file.cell_arrays["FDI"].astype(np.int64)
     if "Label" in file.cell_arrays:
@@ -82,12 +86,32 @@ def load_jaw(path: Path | str) -> Segmentation:
         clean, index = repair(mesh)
     except DentalScanError as error:
         raise DentalScanError(f"{path}: {error}") from error
-    clean_labels = np.zeros(len(clean.faces), np.int64)
-    clean_labels[index[index >= 0][::-1]] = labels[index >= 0][::-1]
+    clean_labels = on_repaired(labels, index)
     if sum(clean.bulge(clean_labels == number) for number in np.unique(clean_labels) if number != GINGIVA) < 0:
         clean = clean.inside_out()
     (jaw,) = jaws
     return Segmentation(clean, clean_labels, jaw, pose_from_labels(clean, clean_labels, jaw))
+
+
+def usable_jaws(paths: Iterable[Path]) -> Iterator[tuple[Path, Segmentation]]:
+    """Each scan that loads, one at a time. The others are named and skipped."""
+    for path in paths:
+        try:
+            yield path, load_jaw(path)
+        except DentalScanError as error:
+            print(f"skipped {error}", file=sys.stderr)
+
+
+def fingerprint(path: Path) -> str:
+    """A digest of all that a jaw is loaded from. It takes a fraction of the time that loading does."""
+    labels = _label_file(path) if path.suffix.lower() == ".obj" else _colour_table(path)
+    digest = hashlib.sha256(repr(_RENUMBERING.get(path.stem)).encode())
+    for file in filter(None, (path, labels)):
+        try:
+            digest.update(file.read_bytes())
+        except OSError as error:
+            raise DentalScanError(f"{file}: cannot be read ({error.strerror})") from error
+    return digest.hexdigest()
 
 
 def _teeth3ds_labels(found: Path, mesh: Mesh) -> np.ndarray:
@@ -102,8 +126,10 @@ def _teeth3ds_labels(found: Path, mesh: Mesh) -> np.ndarray:
     return np.where(b == c, b, a)
 
 
-def _parallel_json(path: Path) -> Path:
-    """The label file of the same stem in a tree parallel to the scan's, as the Teeth3DS download has them."""
+def _label_file(path: Path) -> Path:
+    """The label file of the same stem beside a scan or, as the Teeth3DS download has them, in a parallel tree."""
+    if path.with_suffix(".json").is_file():
+        return path.with_suffix(".json")
     for ancestor in path.resolve().parents[1:4]:
         tail = path.resolve().with_suffix(".json").parts[len(ancestor.parts) + 1 :]
         for sibling in sorted(ancestor.iterdir()):
@@ -114,10 +140,7 @@ def _parallel_json(path: Path) -> Path:
 
 def _colour_labels(path: Path, mesh: Mesh, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     """Labels from face colours. A face of a blended colour takes the nearest face's label."""
-    match = _JAW_SUFFIX.search(path.stem)
-    table = next(
-        (folder / "colours.csv" for folder in path.resolve().parents[:3] if (folder / "colours.csv").is_file()), None
-    )
+    match, table = _JAW_SUFFIX.search(path.stem), _colour_table(path)
     if match is None or table is None:
         raise DentalScanError(
             f"{path}: colour labels need a name ending in _U or _L, and a colours.csv in or above its folder"
@@ -132,6 +155,18 @@ def _colour_labels(path: Path, mesh: Mesh, arrays: Mapping[str, np.ndarray]) -> 
         raise DentalScanError(f"{path}: its face colours are not those of {table}")
     labels[~known] = labels[known][cKDTree(mesh.centroids[known]).query(mesh.centroids[~known])[1]]
     return labels
+
+
+def _colour_table(path: Path) -> Path | None:
+    return next(filter(Path.is_file, (folder / "colours.csv" for folder in path.resolve().parents[:3])), None)
+
+
+def _renumbered(name: str, mesh: Mesh, labels: np.ndarray) -> np.ndarray:
+    """The labels, with the changes that `renumbering.toml` holds for this very scan."""
+    entry = _RENUMBERING.get(name)
+    if entry is None or abs(mesh.areas.sum() - entry["area"]) > 0.1:
+        return labels
+    return np.array([entry["numbers"].get(str(number), number) for number in range(49)])[labels]
 
 
 _CHANNELS = (("red", 16), ("green", 8), ("blue", 0))

@@ -1,6 +1,5 @@
 """Scores for any weights, or for a folder of predictions."""
 
-import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from dentalscan.segmentation.teeth import GINGIVA, Jaw
 from dentalscan.tables import write_table
 from Training.segmentation.challenge import challenge_scores
 from Training.segmentation.conditions import CONDITIONS, in_random_pose
-from Training.segmentation.datasets import find_predictions, load_jaw, read_labelled
+from Training.segmentation.datasets import find_predictions, load_jaw, read_labelled, usable_jaws
 from Training.segmentation.metrics import (
     boundary_scores,
     confidence_scores,
@@ -56,12 +55,7 @@ def run_trials(
     model: Model, paths: Sequence[Path], condition: str = "whole", give_jaw: bool = False, seed: int = 0
 ) -> Iterator[Trial]:
     """Segment each jaw under a condition, without its colours and in a random pose."""
-    for path in paths:
-        try:
-            jaw = load_jaw(path)
-        except DentalScanError as error:
-            print(f"skipped {error}", file=sys.stderr)
-            continue
+    for path, jaw in usable_jaws(paths):
         rng = np.random.default_rng([seed, zlib.crc32(path.stem.encode())])
         forms = CONDITIONS[condition](jaw, rng)
         for index, form in enumerate(forms):

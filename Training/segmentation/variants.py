@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, GINGIVA, slot_of
 from Training.simulation import defects
@@ -14,6 +13,7 @@ from Training.simulation.hardware import add_hardware
 from Training.simulation.sites import KINDS, UnsuitableSite, simulate_site
 
 _FEWEST_TEETH = 3
+_MILK_MOLAR = 10.5, 13.0  # mm from mesial to distal
 
 
 def in_jaw_frame(jaw: Segmentation) -> Segmentation:
@@ -26,7 +26,7 @@ def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     jaw = in_jaw_frame(jaw)
     if rng.random() < 0.14:
         jaw = _with_closed_gaps(jaw, rng)
-    elif rng.random() < 0.07 and not _has_oversized_tooth(jaw):
+    elif rng.random() < 0.07 and not _has_milk_molar(jaw):
         jaw = _as_a_child(jaw, rng)
     if rng.random() < 0.4:
         jaw = _with_gaps(jaw, rng)
@@ -57,11 +57,11 @@ def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
 def rarity(jaw: Segmentation) -> float:
     """How often to draw a jaw, relative to a usual one. Numbering goes wrong on milk molars and missing teeth."""
     slots = [slot_of(number) for number in _numbers(jaw)]
-    return 1.0 + _has_oversized_tooth(jaw) + (slots[-1] - slots[0] >= len(slots))
+    return 1.0 + 3 * _has_milk_molar(jaw) + (slots[-1] - slots[0] >= len(slots))
 
 
-def _has_oversized_tooth(jaw: Segmentation) -> bool:
-    return any(tooth.size[0] > 1.45 * typical_widths(jaw.jaw)[slot_of(tooth.number)] for tooth in jaw.teeth)
+def _has_milk_molar(jaw: Segmentation) -> bool:
+    return any(tooth.number % 10 == 5 and _MILK_MOLAR[0] < tooth.size[0] < _MILK_MOLAR[1] for tooth in jaw.teeth)
 
 
 def _numbers(jaw: Segmentation) -> list[int]:

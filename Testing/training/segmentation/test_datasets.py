@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from dentalscan.mesh.writing import write_mesh
 from dentalscan.segmentation.exports import export
 from Testing.data import DATA, needs_data
 from Testing.shapes import motion, numbers, small_jaw
+from Training.segmentation.cache import prepare, read_prepared
+from Training.segmentation.config import read_config
 from Training.segmentation.datasets import find_jaws, load_jaw, patient_of, read_labelled, split_by_patient
 
 
@@ -51,3 +54,27 @@ def test_a_patient_is_on_one_side_of_the_split():
 def test_no_repeated_case_of_3d_iosseg_and_no_test_jaw_is_held_out():
     paths = find_jaws(DATA / "3d-iosseg")
     assert len(paths) == 120 and not {"036", "045", "071", "095"} & {*map(patient_of, split_by_patient(paths)[1])}
+
+
+@needs_data
+def test_a_miscounted_jaw_is_renumbered_but_no_other_scan_of_its_name(tmp_path):
+    source = DATA / "3d-iosseg"
+    assert numbers(load_jaw(source / "train" / "069_L.ply"))[-4:] == [33, 35, 36, 37]
+    shutil.copy(source / "colours.csv", tmp_path)
+    shutil.copy(source / "train" / "020_L.ply", tmp_path / "069_L.ply")
+    assert np.array_equal(read_labelled(tmp_path / "069_L.ply")[1], read_labelled(source / "train" / "020_L.ply")[1])
+
+
+def test_a_prepared_jaw_is_kept_until_its_labels_change(tmp_path, monkeypatch):
+    def prepared():
+        return prepare(find_jaws(tmp_path / "data"), tmp_path / "cache", read_config("shipped")[0], 0, 1)
+
+    jaw = small_jaw()
+    export(jaw, tmp_path / "data", "case", ["teeth3ds"])
+    first = prepared()
+    with monkeypatch.context() as patch:
+        patch.delattr("Training.segmentation.cache.load_jaw")
+        assert prepared() == first
+    export(replace(jaw, labels=np.where(jaw.labels == 47, 48, jaw.labels)), tmp_path / "data", "case", ["teeth3ds"])
+    ((file,),) = prepared().values()
+    assert 48 in numbers(read_prepared(file))
