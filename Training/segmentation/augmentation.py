@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.segmentation.arch import crown_centres
 from dentalscan.segmentation.frames import HALF_TURNS, class_numbers, classes_of, principal_axes
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, SLOTS
 from Training.simulation.crowns import move_crowns
 from Training.simulation.surfaces import waves
 
@@ -28,6 +29,20 @@ def reshape(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
         return replace(jaw, mesh=mesh)
     mirrored = class_numbers(jaw.jaw)[-classes_of(jaw.labels, jaw.jaw)]
     return replace(jaw, mesh=mesh.transformed(np.diag([-1.0, 1, 1, 1])), labels=mirrored)
+
+
+def cut_at_a_contact(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+    """One side of an upright plane between two neighbours, mostly the central incisors. It leaves slivers of teeth."""
+    centres = crown_centres(jaw.mesh, jaw.labels)
+    slot = SLOTS // 2 - 1 if rng.random() < 0.75 else rng.integers(4, SLOTS - 5)
+    pair = [centres[number] for number in ARCH[jaw.jaw][slot : slot + 2] if number in centres]
+    if len(pair) < 2:
+        return jaw
+    across = unit((pair[1] - pair[0]) * [1, 0.5, 0]) * rng.choice([-1, 1]) + rng.normal(0, 0.04, 3)
+    kept = (jaw.mesh.centroids - np.mean(pair, axis=0)) @ across > rng.normal(-0.1, 0.35) * rng.choice([1, 1, 4])
+    if len(np.unique(jaw.labels[kept])) < 5:
+        return jaw
+    return replace(jaw, mesh=jaw.mesh.submesh(kept), labels=jaw.labels[kept])
 
 
 def pose_error(jaw: Segmentation, rng: np.random.Generator) -> np.ndarray:

@@ -18,13 +18,13 @@ from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.networks.orientation import Patches
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.views import cameras
-from Training.segmentation.augmentation import pose_error, reshape, unknown_pose
+from Training.segmentation.augmentation import cut_at_a_contact, pose_error, reshape, unknown_pose
 from Training.segmentation.cache import read_prepared
 from Training.segmentation.config import TrainingConfig
 from Training.simulation.impostors import both_jaws, not_a_jaw
 
 IGNORED = -100
-_PLAIN_SHARE = 0.22
+_PLAIN_SHARE = 0.3
 _STRANGE_SHARE = 0.015
 _PAIR_SHARE = 0.04
 
@@ -68,9 +68,9 @@ def draw_batch(
 
     def draw() -> Segmentation:
         variants = files[rng.choice(len(files), p=odds / odds.sum())]
-        return reshape(
-            read_prepared(variants[0 if rng.random() < _PLAIN_SHARE else int(rng.integers(len(variants)))]), rng
-        )
+        plain = rng.random() < _PLAIN_SHARE
+        jaw = reshape(read_prepared(variants[0 if plain else int(rng.integers(len(variants)))]), rng)
+        return cut_at_a_contact(jaw, rng) if rng.random() < (0.4 if plain else 0.05) else jaw
 
     faces, poses = [], []
     for _ in range(config.batch):
