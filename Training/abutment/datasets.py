@@ -1,5 +1,6 @@
 """What `--data` names: a clinic's CSV, or a folder of labelled jaws to simulate sites on."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from Training.abutment.settings import Settings
 from Training.abutment.simulated import SimulatedJaw
 from Training.segmentation.datasets import find_jaws, split_by_patient
 
+_FEWEST_SITES = 4  # on a jaw, however short the run
 _PALETTE = "colours.csv"  # belongs to colour-labelled jaws
 
 
@@ -32,8 +34,9 @@ def training_examples(data: Path, settings: Settings, cache: Path, workers: int)
         sides = split_records(read_records(table), settings.data.validation_share)
     else:
         jaws = split_by_patient(find_jaws(data), settings.data.validation_share)
-        sites, seed = settings.data.sites_per_jaw, settings.data.seed
-        sides = [[SimulatedJaw(jaw, sites, seed, per_gap=2) for jaw in side] for side in jaws]
+        draws_per_jaw = math.ceil(settings.training.steps * settings.training.batch / len(jaws[0]))
+        sites = min(settings.data.sites_per_jaw, max(draws_per_jaw, _FEWEST_SITES))
+        sides = [[SimulatedJaw(jaw, sites, settings.data.seed, per_gap=2) for jaw in side] for side in jaws]
     examples, validation = (prepare(side, settings.network, cache, workers) for side in sides)
     if not examples:
         raise DentalScanError(f"{data}: no case that can be trained on")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,9 @@ from Training.segmentation.examples import draw_batch
 from Training.segmentation.metrics import overlap_scores
 from Training.segmentation.module import SegmentationModule
 from Training.segmentation.variants import rarity
+
+# The curves follow few enough jaws and views that validation stays a small part of a run. `evaluate` takes them all.
+_MOST_WATCHED, _MOST_VIEWS = 24, 5
 
 
 def train(
@@ -50,6 +54,7 @@ def train(
     print(f"{len(training)} jaws for training, {len(validation)} for validation")
     files = [prepared[path] for path in training]
     odds = np.array([rarity(read_prepared(forms[0])) for forms in files])
+    watched = min(_MOST_WATCHED, math.ceil(config.steps * config.batch / 50))
     weights = out / "weights.safetensors"
     first = fit(
         SegmentationModule(model, config),
@@ -58,7 +63,7 @@ def train(
         steps=config.steps,
         seed=seed,
         identity=repr((model.config, replace(config, steps=0), str(init), [each[0].parent.name for each in files])),
-        validate=partial(_validate, model, [prepared[path] for path in validation]),
+        validate=partial(_validate, model, [prepared[path] for path in validation[:watched]]),
         every=every,
         device=device,
         precision=precision,
@@ -72,6 +77,8 @@ def train(
 def _validate(model: Model, files: Sequence[Sequence[Path]]) -> dict[str, float]:
     """Mean scores of the whole pipeline on the unchanged validation jaws, and on one simulated scan of each."""
     means: dict[str, float] = {}
+    model = copy(model)
+    model.config = replace(model.config, views=min(model.config.views, _MOST_VIEWS))
     for index, name in enumerate(("plain", "simulated")):
         jaws = [read_prepared(variants[index]) for variants in files if index < len(variants)]
         with torch.autocast(model.device.type, enabled=False):
