@@ -15,7 +15,6 @@ from dentalscan.atomic import write_json
 from Training.abutment.clip import embed_prompts
 from Training.abutment.evaluation import (
     interval_iou,
-    markdown,
     median_sizes,
     predict_examples,
     prompt_medians,
@@ -26,6 +25,7 @@ from Training.abutment.examples import Example
 from Training.abutment.settings import ABLATIONS, Settings, settings_of
 from Training.abutment.training import WEIGHTS, train
 from Training.configuration import load_config, merged
+from Training.tables import markdown, mean_and_spread
 
 _HEADER = ("", "interval IoU", "mean IoU", "error, mm", "CPU minutes", "the paper's IoU")
 
@@ -55,11 +55,11 @@ def run_ablation(
             runs = [_run(each, training, validation, test, out, device) for each in seeded]
         errors = np.array([sizes for sizes, _ in runs]) - true_sizes(test)
         iou = interval_iou(errors).mean(axis=1)
-        mean = f"{iou.mean():.2f}" + (f" ± {iou.mean(axis=1).std(ddof=1):.2f}" if len(runs) > 1 else "")
+        mean = mean_and_spread(iou.mean(axis=1))
         minutes = f"{np.mean([seconds for _, seconds in runs]) / 60:.1f}"
-        paper = triple(row["paper"]) if "paper" in row else ""
+        paper = triple(row["paper"], 1) if "paper" in row else ""
         rows.append(
-            [row["name"], triple(iou.mean(axis=0)), mean, triple(np.abs(errors).mean(axis=(0, 1))), minutes, paper]
+            [row["name"], triple(iou.mean(axis=0), 1), mean, triple(np.abs(errors).mean(axis=(0, 1))), minutes, paper]
         )
     return f"{ablation['title']} (transgingival / diameter / height)\n\n{markdown(_HEADER, rows)}"
 

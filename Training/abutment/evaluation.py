@@ -12,6 +12,7 @@ from dentalscan.abutment.ssa3d.inference import Model
 from dentalscan.abutment.ssa3d.prediction import COVERAGE
 from dentalscan.abutment.ssa3d.prompts import implant_text, prompt_texts
 from Training.abutment.examples import Example, Label
+from Training.tables import markdown
 
 PAPER_IOU = (30.58, 70.69, 41.41)
 _ANY_PROMPT = ""
@@ -120,7 +121,3 @@ def score_table(scores: dict[str, dict[str, np.ndarray]]) -> str:
 
 def triple(values: Sequence[float] | np.ndarray, digits: int = 2) -> str:
     return " / ".join(f"{value:.{digits}f}" for value in values)
-
-
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

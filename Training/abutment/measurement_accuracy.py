@@ -19,6 +19,7 @@ from dentalscan.abutment.pose import entered_pose
 from dentalscan.errors import DentalScanError
 from Training.segmentation.datasets import find_jaws, load_jaw
 from Training.simulation.sites import KINDS, SimulatedSite, UnsuitableSite, simulate_site
+from Training.tables import markdown
 
 MILLIMETRES, DEGREES = 0.1, 1.0
 SCAN_BODY_LIMITS = {"platform": 0.05, "axis": 0.5}
@@ -91,15 +92,13 @@ def table(results: Sequence[tuple[str, Errors]]) -> str:
             limit = SCAN_BODY_LIMITS.get(name, limit_of(name)) if kind == "scan_body" else limit_of(name)
             title = f"{kind.replace('_', ' ')}: {title}" if name in SCAN_BODY_LIMITS else title
             columns.setdefault((f"{title} ({'°' if name in _ANGLES else 'mm'})", limit), []).append(error)
-    lines = ["| Quantity | Limit | Within it | Not measured | Median | 95th percentile | Worst |", "|---" * 7 + "|"]
+    rows = []
     for (title, limit), values in sorted(columns.items(), key=lambda item: (":" in item[0][0], item[0])):
         errors_seen = np.array(values)[np.isfinite(values)]
-        spread = " | ".join(
-            f"{x:.3f}" for x in np.percentile(errors_seen if len(errors_seen) else [np.nan], [50, 95, 100])
-        )
-        counts = f"{(errors_seen <= limit).sum()} of {len(values)} | {len(values) - len(errors_seen)}"
-        lines.append(f"| {title} | {limit:g} | {counts} | {spread} |")
-    return "\n".join(lines)
+        spread = (f"{x:.3f}" for x in np.percentile(errors_seen if len(errors_seen) else [np.nan], [50, 95, 100]))
+        counts = f"{(errors_seen <= limit).sum()} of {len(values)}", str(len(values) - len(errors_seen))
+        rows.append([title, f"{limit:g}", *counts, *spread])
+    return markdown(["Quantity", "Limit", "Within it", "Not measured", "Median", "95th percentile", "Worst"], rows)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -17,6 +17,7 @@ from Training.segmentation.config import read_config
 from Training.segmentation.datasets import find_jaws, split_by_patient
 from Training.segmentation.metrics import boundary_scores, overlap_scores
 from Training.segmentation.training import train
+from Training.tables import markdown, mean_and_spread
 
 # For each set: the row's title, its config, and the paper's mIoU and boundary IoU on Teeth3DS where it gives them.
 _FULL = "95.86 / 82.06"
@@ -38,17 +39,13 @@ def run_ablations(name: str, data: Path, out: Path, seeds: int, overrides: list[
     """Train and score what a set still lacks under `out`, and return its Markdown table."""
     if name != "all" and name not in SETS:
         raise DentalScanError(f"{name}: no such set; choose all or one of {', '.join(SETS)}")
-    lines = [f"| Model | Runs | {' | '.join(_COLUMNS.values())} | Paper |", "|---" * (len(_COLUMNS) + 3) + "|"]
+    table = []
     for title, config, paper in (row for key, rows in SETS.items() if name in (key, "all") for row in rows):
         runs = [_run(config, data, out / f"{config}-{seed}", seed, overrides, options) for seed in range(seeds)]
-        cells = [_mean_and_spread([run[column] for run in runs]) for column in _COLUMNS]
-        lines.append(f"| {title} | {seeds} | {' | '.join(cells)} | {paper} |")
-    write_text(out / f"{name}.md", table := "\n".join(lines) + "\n")
-    return table
-
-
-def _mean_and_spread(values: list[float]) -> str:
-    return f"{np.mean(values):.1f}" + (f" ± {np.std(values, ddof=1):.1f}" if len(values) > 1 else "")
+        cells = [mean_and_spread([run[column] for run in runs]) for column in _COLUMNS]
+        table.append([title, str(seeds), *cells, paper])
+    write_text(out / f"{name}.md", text := markdown(["Model", "Runs", *_COLUMNS.values(), "Paper"], table) + "\n")
+    return text
 
 
 def _run(
