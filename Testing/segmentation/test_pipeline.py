@@ -8,6 +8,7 @@ import dentalscan
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, concatenate, transform_points
 from dentalscan.mesh.repair import weld
+from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.teeth import ARCH
 from Testing.shapes import ball, motion, numbers, sample, terrain
 from Training.segmentation.variants import in_jaw_frame
@@ -126,3 +127,14 @@ def test_importing_the_package_loads_nothing_that_slicer_lacks():
         "import sys, dentalscan, dentalscan.segmentation.result; assert not {'torch', 'safetensors'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_the_remnant_of_a_cut_tooth_keeps_its_number_and_does_not_tilt_the_pose():
+    jaw = in_jaw_frame(sample("upper"))
+    depth = (jaw.mesh.centroids - jaw.arch.centre(23)) @ jaw.arch.axes(23)[0]
+    edge = np.sort(depth[jaw.labels == 23])[round(0.05 * (jaw.labels == 23).sum())]
+    kept = (depth < edge) & (jaw.mesh.centroids[:, 0] > 8)
+    result = dentalscan.segment(jaw.mesh.submesh(kept), jaw="upper")
+    assert numbers(result) == [23, 24, 25, 26, 27] and np.mean(result.labels[jaw.labels[kept] == 23] == 23) > 0.5
+    without = pose_from_labels(result.mesh, result.labels * (result.labels != 23), "upper")
+    assert np.allclose(result.pose[:3, :3], without[:3, :3], atol=0.03)

@@ -26,6 +26,7 @@ _HALF_WIDTHS: dict[Jaw, list[float]] = {
     "upper": [8.6, 7.0, 7.9, 7.3, 6.9, 10.4, 9.7, 8.8],
     "lower": [5.4, 6.0, 6.9, 7.2, 7.2, 11.2, 10.7, 10.3],
 }
+_SCANT = 50.0  # square millimetres below which a cut or erupting crown's centre is not where the whole one's would be
 
 
 def typical_centres(jaw: Jaw) -> np.ndarray:
@@ -53,12 +54,14 @@ def pose_from_labels(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
     known = crown_centres(mesh, labels)
     centres = np.array(list(known.values()))
     typical = typical_centres(jaw)[[slot_of(number) for number in known]]
-    upwards = unit(sum_by(labels, mesh.area_vectors, labels.max() + 1)[list(known)]).sum(axis=0)
+    weights = np.minimum(np.bincount(labels, mesh.areas + 1e-12)[list(known)] / _SCANT, 1)
+    upwards = weights @ unit(sum_by(labels, mesh.area_vectors, labels.max() + 1)[list(known)])
+    middle, typical_middle = (np.average(points, axis=0, weights=weights) for points in (centres, typical))
     # A few teeth in a row leave the roll about that row open; the way that the crowns face settles it.
-    agreement = (typical - typical.mean(axis=0)).T @ (centres - centres.mean(axis=0)) + np.outer([0, 0, 15], upwards)
+    agreement = (typical - typical_middle).T * weights @ (centres - middle) + np.outer([0, 0, 15], upwards)
     pose = np.eye(4)
     pose[:3, :3] = nearest_rotation(agreement)
-    pose[:3, 3] = typical.mean(axis=0) - pose[:3, :3] @ centres.mean(axis=0)
+    pose[:3, 3] = typical_middle - pose[:3, :3] @ middle
     return pose
 
 

@@ -13,6 +13,7 @@ from dentalscan.segmentation.frames import class_numbers, classes_of, rotated
 from dentalscan.segmentation.instances import Crowns, Evidence, find_crowns, share_faces
 from dentalscan.segmentation.networks.model import Model, to_device
 from dentalscan.segmentation.numbering import LEFT_OUT, Numbering, number_crowns
+from dentalscan.segmentation.remnants import find_remnants
 from dentalscan.segmentation.teeth import GINGIVA, Jaw
 from dentalscan.segmentation.views import cameras
 
@@ -33,13 +34,14 @@ class NoTeeth(DentalScanError):
 
 @dataclass(frozen=True)
 class Labelling:
-    """(F, L) chances of the (L,) FDI `numbers`, gingiva first; their confidence; the area of the largest
-    tooth left unnumbered; the numbering's score; the jaw numbered; the log-odds that the shape is an upper's; and
-    the median tooth face's chance of being one."""
+    """(F, L) chances of the (L,) FDI `numbers`, gingiva first; their confidence, and the least of any but a remnant's;
+    the area of the largest tooth left unnumbered; the numbering's score; the jaw numbered; the log-odds that the shape
+    is an upper's; and the median tooth face's chance of being one."""
 
     chances: np.ndarray
     numbers: np.ndarray
     confidence: np.ndarray
+    least_confidence: float
     unnumbered_area: float
     score: float
     jaw: Jaw
@@ -80,7 +82,7 @@ def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None,
             break
         look = look_from(fitted)
     labelling = look.labelling
-    if labelling.confidence.min() < _SECOND_OPINION_BELOW:
+    if labelling.least_confidence < _SECOND_OPINION_BELOW:
         others = [gather_evidence(model, _jogged(rotated(mesh, look.rotation), sign)).chances for sign in (1, -1)]
         chances = np.mean([look.evidence.chances, *others], axis=0)
         labelling = _labelled(mesh, replace(look.evidence, chances=chances), jaw, pin)
@@ -111,10 +113,20 @@ def _labelled(mesh: Mesh, evidence: Evidence, jaw: Jaw | None, pin: Pin | None) 
     crowns, numbering = _numbered(mesh, evidence, jaw, pin)
     sureness = float(np.median(1 - evidence.chances[evidence.chances[:, 0] < 0.5, 0]))
     kept = np.flatnonzero(numbering.places != LEFT_OUT)
+    chances = share_faces(evidence, crowns, kept)
+    places, confidence = numbering.places[kept], numbering.confidence[kept]
+    for place, faces in find_remnants(mesh, evidence.chances, places).items():
+        chances = np.pad(chances, ((0, 0), (0, 1)))
+        chances[faces] *= 0.1
+        chances[faces, -1] = 0.9
+        # Its number is right only if its neighbour's is.
+        chance = confidence[np.abs(places - place).argmin()] * evidence.chances[faces, place + 1].mean()
+        places, confidence = np.append(places, place), np.append(confidence, chance)
     return Labelling(
-        without_islands(mesh, share_faces(evidence, crowns, kept)),
-        np.array([GINGIVA, *class_numbers(jaw)[numbering.places[kept] + 1]]),
-        np.array([1, *numbering.confidence[kept]]),
+        without_islands(mesh, chances),
+        np.array([GINGIVA, *class_numbers(jaw)[places + 1]]),
+        np.array([1, *confidence]),
+        float(numbering.confidence[kept].min()),
         float(np.delete(crowns.areas, kept).max(initial=0)),
         numbering.score,
         jaw,
