@@ -10,10 +10,10 @@ from dentalscan.mesh.mesh import Mesh, concatenate, transform_points
 from dentalscan.mesh.repair import weld
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.teeth import ARCH
-from Testing.shapes import ball, motion, numbers, sample, terrain
+from Testing.shapes import ball, motion, numbers, sample, small_jaw, terrain
 from Training.segmentation.variants import in_jaw_frame
 from Training.simulation import defects
-from Training.simulation.extraction import extract
+from Training.simulation.extraction import close_gap, extract
 from Training.simulation.hardware import add_hardware, revolve
 
 
@@ -138,3 +138,12 @@ def test_the_remnant_of_a_cut_tooth_keeps_its_number_and_does_not_tilt_the_pose(
     assert numbers(result) == [23, 24, 25, 26, 27] and np.mean(result.labels[jaw.labels[kept] == 23] == 23) > 0.5
     without = pose_from_labels(result.mesh, result.labels * (result.labels != 23), "upper")
     assert np.allclose(result.pose[:3, :3], without[:3, :3], atol=0.03)
+
+
+@pytest.mark.parametrize(("name", "tens"), [("upper", 20), ("lower", 40)])
+def test_molars_behind_a_closed_gap_keep_their_numbers_and_that_side_is_marked_for_checking(name, tens):
+    jaw = close_gap(in_jaw_frame(small_jaw(name, 16000)), tens + 4, np.random.default_rng(0))
+    result = dentalscan.segment(jaw.mesh)
+    assert all(np.mean(result.labels[jaw.labels == number] == number) > 0.8 for number in (tens + 6, tens + 7))
+    doubtful = {tooth.number for tooth in result.teeth if tooth.doubtful}
+    assert {tens + 6, tens + 7} <= doubtful <= set(range(tens + 3, tens + 8))

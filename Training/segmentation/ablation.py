@@ -1,6 +1,7 @@
 """The paper's ablations: each row a config, trained at one budget and scored face by face on the validation jaws."""
 
 import json
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,17 @@ import torch
 
 from dentalscan.atomic import write_json, write_text
 from dentalscan.errors import DentalScanError
-from dentalscan.segmentation.frames import class_numbers, rotated
+from dentalscan.mesh.downsampling import downsample
+from dentalscan.mesh.sampling import nearest
+from dentalscan.segmentation.frames import class_numbers, face_budget, rotated
 from dentalscan.segmentation.labelling import gather_evidence
-from dentalscan.segmentation.networks.model import read_model
-from Training.segmentation.cache import prepare, read_prepared
+from dentalscan.segmentation.networks.model import Model, read_model
+from dentalscan.segmentation.result import Segmentation
 from Training.segmentation.config import read_config
-from Training.segmentation.datasets import find_jaws, split_by_patient
+from Training.segmentation.datasets import find_jaws, split_by_patient, usable_jaws
 from Training.segmentation.metrics import boundary_scores, overlap_scores
 from Training.segmentation.training import train
+from Training.segmentation.variants import draw_variant, in_jaw_frame
 from Training.tables import markdown, mean_and_spread
 
 # For each set: the row's title, its config, and the paper's mIoU and boundary IoU on Teeth3DS where it gives them.
@@ -51,22 +55,36 @@ def run_ablations(name: str, data: Path, out: Path, seeds: int, overrides: list[
 def _run(
     name: str, data: Path, out: Path, seed: int, overrides: list[str], options: dict[str, Any]
 ) -> dict[str, float]:
-    """The network's own answer in the true pose, with no clustering or numbering, which would hide the differences."""
     model_config, config = read_config(name, overrides)
     record, settings = out / "scores.json", repr((model_config, config))
     if record.exists() and (stored := json.loads(record.read_bytes()))["settings"] == settings:
         return stored["scores"]
-    model = read_model(train(data, out, model_config, config, seed=seed, every=config.steps, **options))
     validation = split_by_patient(find_jaws(data), config.validation_share)[1]
     if not validation:
         raise DentalScanError(f"{data}: ablations need two patients or more, to hold one out")
+    model = read_model(train(data, out, model_config, config, seed=seed, every=config.steps, **options))
+    scores = mean_scores(model, trial_scans(validation))
+    write_json(record, {"settings": settings, "scores": scores})
+    return scores
+
+
+def trial_scans(paths: Sequence[Path]) -> Iterator[Segmentation]:
+    """Each jaw and two simulated scans of it, in the jaw frame. They are the same for every row."""
+    for index, (_, jaw) in enumerate(usable_jaws(paths)):
+        rng = np.random.default_rng(index)
+        yield from (in_jaw_frame(jaw), draw_variant(jaw, rng), draw_variant(jaw, rng))
+
+
+@torch.inference_mode()
+def mean_scores(model: Model, scans: Iterable[Segmentation]) -> dict[str, float]:
+    """The network's own answer in the true pose, with no clustering or numbering, which would hide the differences.
+
+    It is scored on the scan's own faces, since a row's downsampled ones would favour the rows with few at borders.
+    """
     scores = []
-    for files in prepare(validation, options["cache"], model_config, config.variants, 1).values():
-        for jaw in map(read_prepared, files[:5]):
-            with torch.inference_mode():
-                chances = gather_evidence(model, rotated(jaw.mesh, np.eye(3))).chances
-            labels = class_numbers(jaw.jaw)[chances.argmax(axis=1)]
-            scores.append(overlap_scores(jaw.labels, labels) | boundary_scores(jaw.mesh, jaw.labels, labels))
-    means = {column: float(np.mean([each[column] for each in scores])) for column in _COLUMNS}
-    write_json(record, {"settings": settings, "scores": means})
-    return means
+    for jaw in scans:
+        coarse = downsample(jaw.mesh, face_budget(jaw.mesh, model.config), model.config.concave_weight)
+        classes = gather_evidence(model, rotated(coarse, np.eye(3))).chances.argmax(axis=1)
+        labels = class_numbers(jaw.jaw)[classes[nearest(coarse.centroids, jaw.mesh.centroids, 1)[1][:, 0]]]
+        scores.append(overlap_scores(jaw.labels, labels) | boundary_scores(jaw.mesh, jaw.labels, labels))
+    return {column: float(np.mean([each[column] for each in scores])) for column in _COLUMNS}

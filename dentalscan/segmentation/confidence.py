@@ -11,6 +11,8 @@ from dentalscan.segmentation.arch import crown_centres
 UNCALIBRATED = (0.0, 1.0, 0.0, 0.0, 0.0)
 _WHOLE_CROWN = 70.0  # square millimetres that even a lower incisor shows
 _MILK_MOLAR_AREA, _MILK_MOLAR_SHARE = 160.0, 0.78  # least square millimetres, and share of the first molar's area
+# A few validation jaws hold too few such rows to learn this from, and labellers themselves number them in several ways.
+_MOST_IF_UNUSUAL = 0.8
 _IN_CONTACT = {2: 10.5, 3: 10.5, 4: 10.5, 5: 13.0, 6: 13.0}  # mm between the crowns on either side of a closed gap
 
 
@@ -29,7 +31,8 @@ def calibrated(
     posteriors: Mapping[int, float], mesh: Mesh, labels: np.ndarray, coefficients: Sequence[float]
 ) -> dict[int, float]:
     """Confidences by number, given (F,) labels and a logistic regression's coefficients."""
-    chances = expit(confidence_features(posteriors, mesh, labels) @ np.array(coefficients))
+    features = confidence_features(posteriors, mesh, labels)
+    chances = np.minimum(expit(features @ np.array(coefficients)), np.where(features[:, -1], _MOST_IF_UNUSUAL, 1))
     return dict(zip(posteriors, chances.tolist(), strict=True))
 
 

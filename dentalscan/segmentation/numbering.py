@@ -21,8 +21,6 @@ _PLACES = np.arange(SLOTS)
 _HALF_CLOSED_GAP = [3.0, 2.5, 3.0, 1.2, 2.0, 3.5, 4.5, 4.5]
 _CLOSED_GAP = np.array(_HALF_CLOSED_GAP[::-1] + _HALF_CLOSED_GAP)
 _SPACING_WEIGHT = 0.4  # the network has seen the spacing too
-# The price of taking what may be a first molar for a milk molar. Training shows more children than a clinic sees.
-_MILK_MOLAR, _SECOND_PREMOLARS, _FIRST_MOLARS = 2.0, [3, 12], [2, 13]
 # What is left of the network's say once a pin contradicts it. In a whole arch its other teeth still count for much.
 _TRUST_IN_A_ROW, _TRUST_IN_AN_ARCH = 0.08, 0.4
 
@@ -39,7 +37,6 @@ class Numbering:
 def number_crowns(crowns: Crowns, jaw: Jaw, pin: tuple[int, int] | None = None) -> Numbering:
     """The most probable numbering. `pin` is a crown's index and the place that it must have."""
     own = np.log(crowns.chances + _doubt(crowns.chances))
-    own[:, _SECOND_PREMOLARS] -= _MILK_MOLAR * (crowns.chances[:, _FIRST_MOLARS].sum(axis=1, keepdims=True) > 0.02)
     omission, spacing_weight = _omission(crowns), _SPACING_WEIGHT
     if pin is not None:
         crown, place = pin
