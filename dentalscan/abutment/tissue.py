@@ -87,12 +87,20 @@ def measure_tissue(patch: Patch, frame: Frame, hardware: Hardware | None) -> Tis
             rim = None if rim is None or gum_at_hole(rim, ends[side], inward=0.5) else rim
         if rim is not None and not is_interrupted(outline, rim[0]):
             rims[side] = rim
+    rims = {side: rim for side, rim in rims.items() if not _is_cut_short(side, rims, outlines[side])}
     return Tissue(
         {side: _in_frame(rim, side) for side, rim in rims.items()},
         is_open=len(lips) >= (3 if hardware else 4) or bool(hardware and hardware.shapes_gum),
         ridge=_ridge(segments, ends, rims),
         unseen_above=min((least_rim(edges[side], bool(lips)) for side in SIDES if side not in rims), default=np.inf),
     )
+
+
+def _is_cut_short(side: str, rims: BySide, outline: np.ndarray) -> bool:
+    """Whether a papilla's rim is only where a tooth's label begins: its gum ends there, below the ridge's rims."""
+    ridge = [rims[other][1] for other in ("buccal", "lingual") if other in rims]
+    ends_there = side in ("mesial", "distal") and outline[-1, 0] < rims[side][0] + 0.2
+    return bool(ends_there and ridge and rims[side][1] < min(ridge) - 0.2)
 
 
 def _in_frame(points: np.ndarray, side: str) -> np.ndarray:
