@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -149,5 +150,6 @@ def fit(
     )
     # One batch to spare, since Lightning counts one as done when it resumes.
     stream = _Stream(draw, seed, range(done, max(steps, done) + 1), workers)
+    warnings.filterwarnings("ignore", "You have overridden `transfer_batch_to_device`")
     trainer.fit(module, datamodule=stream, ckpt_path=checkpoint if done else None)
     return trainer.is_global_zero

@@ -53,9 +53,9 @@ def test_a_crumb_of_a_label_in_the_gap_changes_nothing(number, rounding):
 
 
 def test_a_label_that_has_run_far_down_a_funnel_gives_no_tissue_height_rather_than_a_low_one():
-    scan = jaw(sites.gum(funnel=[(0, 0), (2, 0), (2.3, 0.8), (2.6, 1.6), (2.8, 2.4)]))
+    scan = jaw(sites.gum(funnel=[(0, 0), (2, 0), (2.3, 0.8), (2.6, 1.6), (2.8, 2.4)]), teeth={34: 18.5, 35: 9.5})
     x, y, z = scan.mesh.centroids.T
-    overrun = (scan.labels == 0) & (np.abs(x) < 2) & (y < 0) & (y > -6) & (z > 1.6)
+    overrun = (scan.labels == 0) & (np.abs(x) < 2) & (y < 0) & (y > -9) & (z > 1.6)
     found = design(replace(scan, labels=np.where(overrun, 37, scan.labels)), **ENTERED)
     assert found.measurements.tissue_heights["distal"] is None and found.measurements.tissue_height is None
     assert not found.parts and any("not seen" in warning for warning in found.warnings)

@@ -25,12 +25,19 @@ class Samples:
     weights: Tensor
 
 
+class _ScanNorm(nn.BatchNorm1d):
+    """Batch normalisation over one scan's points. Training passes one scan at a time, so running means do not fit."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.batch_norm(x, None, None, self.weight, self.bias, training=True)
+
+
 class _Normalise(nn.Module):
     """Batch normalisation of the last axis, then ReLU."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm = nn.BatchNorm1d(width)
+        self.norm = _ScanNorm(width)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.norm(x.flatten(0, -2)).relu().view(x.shape)
@@ -54,7 +61,7 @@ class TransformerBlock(nn.Module):
         self.qkv = nn.Linear(width, 3 * width)
         self.delta = nn.Sequential(_dense(3, 3), nn.Linear(3, width))
         self.gamma = nn.Sequential(_Normalise(width), _dense(width, groups), nn.Linear(groups, groups))
-        self.leave = nn.Sequential(_Normalise(width), nn.Linear(width, width, bias=False), nn.BatchNorm1d(width))
+        self.leave = nn.Sequential(_Normalise(width), nn.Linear(width, width, bias=False), _ScanNorm(width))
 
     def forward(self, x: Tensor, stage: Samples) -> Tensor:
         q, k, v = self.qkv(self.enter(x)).chunk(3, dim=1)
