@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dentalscan.abutment.design import Design, design_at
+from dentalscan.abutment.design import Design
 from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.pipeline import design_abutment
-from dentalscan.abutment.pose import entered_pose
 from dentalscan.errors import DentalScanError
 from Training.segmentation.datasets import find_jaws, load_jaw
 from Training.simulation.sites import KINDS, SimulatedSite, UnsuitableSite, simulate_site
@@ -47,19 +46,12 @@ def simulated_sites(paths: Sequence[Path], noise: float, seed: int) -> Iterator[
 
 
 def design_for(site: SimulatedSite, segment: bool = False, **changes: Any) -> Design:
-    """Design with what a clinic would know. Only under closed gum is the true pose entered.
-
-    A floor that shows no connection is confirmed as the platform, by entering the pose that the warning offers.
-    """
+    """Design with what a clinic would know. Only under closed gum is the true pose entered."""
     options: dict[str, Any] = {"scan_body": site.scan_body, "healing_abutment": site.healing_abutment}
     if site.kind == "closed":
         options = {"platform": site.truth.platform, "axis": site.truth.axis}
     options |= {"tooth": site.tooth, "antagonist": site.antagonist, "predictor": None} | changes
-    design = design_abutment(site.segmentation.mesh if segment else site.segmentation, "GENERIC", "R", **options)
-    floor = design.case.surroundings.floor
-    if floor and floor.middle == "unknown":
-        return design_at(design.case, entered_pose(floor.pose.platform, floor.pose.axis))
-    return design
+    return design_abutment(site.segmentation.mesh if segment else site.segmentation, "GENERIC", "R", **options)
 
 
 def errors_of(design: Design, site: SimulatedSite) -> Errors:
@@ -110,7 +102,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--segment", action="store_true", help="use the network's labels instead of the true ones")
     args = parser.parse_args(arguments)
-    results, whole, confirmed = [], 0, 0
+    results, whole, assumed = [], 0, 0
     for index, site in enumerate(
         itertools.islice(simulated_sites(find_jaws(args.data), args.noise, args.seed), args.sites)
     ):
@@ -121,14 +113,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(f"{name} was refused: {error}")
             continue
         errors, floor = errors_of(design, site), design.case.surroundings.floor
-        confirmed += bool(floor and floor.middle == "unknown")
+        assumed += bool(floor and floor.middle == "unknown")
         results.append((site.kind, errors))
         if misses := [f"{quantity} {error:.2f}" for quantity, error in errors.items() if error > limit_of(quantity)]:
             print(f"{name}: {', '.join(misses)}")
         whole += not misses
     print(f"\n{table(results)}\n\nOf {args.sites} sites, {args.sites - len(results)} were refused", end=" ")
     print(f"and {whole} have every quantity within {MILLIMETRES} mm and {DEGREES:g} degree.")
-    print(f"{confirmed} open profiles showed no connection, and their floor was confirmed as the platform.")
+    print(f"{assumed} open profiles showed no connection, and their floor was taken as the platform.")
 
 
 if __name__ == "__main__":

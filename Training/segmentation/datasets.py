@@ -1,6 +1,5 @@
 """Labelled jaws in 3D-IOSSeg's layout, in Teeth3DS's, or as DentalScan's own results."""
 
-import hashlib
 import json
 import re
 import sys
@@ -21,6 +20,7 @@ from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.notation import from_universal
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA, jaw_of
+from dentalscan.study.ledger import digest
 from dentalscan.tables import read_table
 
 _JAW_SUFFIX = re.compile(r"[-_ ](u|l|upper|lower)$", re.IGNORECASE)
@@ -103,15 +103,9 @@ def usable_jaws(paths: Iterable[Path]) -> Iterator[tuple[Path, Segmentation]]:
 
 
 def fingerprint(path: Path) -> str:
-    """A digest of all that a jaw is loaded from. It takes a fraction of the time that loading does."""
+    """Text that changes with anything that a jaw is loaded from. It takes a fraction of the time that loading does."""
     labels = _label_file(path) if path.suffix.lower() == ".obj" else _colour_table(path)
-    digest = hashlib.sha256(repr(_RENUMBERING.get(path.stem)).encode())
-    for file in filter(None, (path, labels)):
-        try:
-            digest.update(file.read_bytes())
-        except OSError as error:
-            raise DentalScanError(f"{file}: cannot be read ({error.strerror})") from error
-    return digest.hexdigest()
+    return repr((_RENUMBERING.get(path.stem), digest(path), labels and digest(labels)))
 
 
 def _teeth3ds_labels(found: Path, mesh: Mesh) -> np.ndarray:

@@ -33,7 +33,7 @@ def about_pose(case: Case, pose: ImplantPose | None, measurements: Measurements)
                 "give its size or its library file."
             )
         elif floor := case.surroundings.floor:
-            yield _about_floor(floor, MILLIMETRES[units_of(case.segmentation.mesh)])
+            yield _about_cover_screw(floor, MILLIMETRES[units_of(case.segmentation.mesh)])
         else:
             yield "Scan the site with a scan body or a healing abutment, or enter the platform and axis."
         return
@@ -54,18 +54,13 @@ def about_pose(case: Case, pose: ImplantPose | None, measurements: Measurements)
         yield f"The implant may be only {max(room, 0):.1f} mm from a neighbour's root; check on a radiograph."
 
 
-def _about_floor(floor: Floor, unit: float) -> str:
-    """Why a floor is not taken for the platform, and how to enter it. `unit` is the file's, in millimetres."""
+def _about_cover_screw(floor: Floor, unit: float) -> str:
+    """The only floor that is not taken for the platform, and how to enter one. `unit` is the file's, in millimetres."""
     centre, axis = (",".join(f"{x:.6g}" for x in xyz) for xyz in (floor.pose.platform / unit, floor.pose.axis.round(4)))
-    place = f"--platform={centre} --axis={axis}"
-    if floor.middle == "screw socket":
-        return (
-            "A cover screw fills the open profile, and the scan does not show how far below its top the platform is. "
-            f"Scan without it, or lower this point on its top by the screw's height and enter that: {place}"
-        )
     return (
-        "The open profile's floor shows no connection, so it may be a cover screw. "
-        f"If it is the bare platform, enter it: {place}"
+        "A cover screw fills the open profile, and the scan does not show how far below its top the platform is. "
+        "Scan without it, or lower this point on its top by the screw's height and enter that: "
+        f"--platform={centre} --axis={axis}"
     )
 
 

@@ -83,7 +83,8 @@ def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None,
         look = look_from(fitted)
     labelling = look.labelling
     if labelling.least_confidence < _SECOND_OPINION_BELOW:
-        others = [gather_evidence(model, _jogged(rotated(mesh, look.rotation), sign)).chances for sign in (1, -1)]
+        posed = rotated(mesh, look.rotation)
+        others = [gather_evidence(model, _jogged(posed, sign)).chances for sign in (1, -1)]
         chances = np.mean([look.evidence.chances, *others], axis=0)
         labelling = _labelled(mesh, replace(look.evidence, chances=chances), jaw, pin)
     if labelling.sureness < model.config.least_sureness:
