@@ -8,9 +8,9 @@ import slicer
 
 from DentalAbutmentLib.nodes import LINE, DesignNodes
 from dentalscan.abutment.design import Design
+from dentalscan.abutment.parts.ranking import RankedPart
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.abutment.ranking import RankedPart
-from dentalscan.abutment.record import summary_rows, to_record
+from dentalscan.abutment.report.record import summary_rows, to_record
 from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from DentalAbutmentLib import display, following
 from DentalAbutmentLib.nodes import DesignNodes, design_nodes, designs_in
-from dentalscan.abutment.catalogue import load_catalogue
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.output import write_design
+from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.pose import entered_pose
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.reading import read_mesh

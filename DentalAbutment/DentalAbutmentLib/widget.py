@@ -8,8 +8,8 @@ from DentalAbutmentLib.display import DESIGN_CHANGED, show_sections
 from DentalAbutmentLib.following import placed_pose
 from DentalAbutmentLib.logic import DentalAbutmentLogic
 from DentalAbutmentLib.nodes import DesignNodes
-from dentalscan.abutment.catalogue import load_catalogue
-from dentalscan.abutment.rules import load_rules
+from dentalscan.abutment.parts.catalogue import load_catalogue
+from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _
 from dentalscan.scene.chart import ToothChart

@@ -1,7 +1,7 @@
 import pytest
 
-from dentalscan.abutment.catalogue import load_catalogue
-from dentalscan.abutment.rules import Rules, load_rules
+from dentalscan.abutment.parts.catalogue import load_catalogue
+from dentalscan.abutment.parts.rules import Rules, load_rules
 from dentalscan.errors import DentalScanError
 from Testing.abutment.sites import ENTERED, design
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from dentalscan.abutment.design import design_at
+from dentalscan.abutment.parts.rules import Rules
 from dentalscan.abutment.pose import entered_pose
-from dentalscan.abutment.rules import Rules
 from dentalscan.abutment.ssa3d.prediction import Estimate
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.topology import border_sides

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dentalscan.abutment.frame import degrees_between
-from dentalscan.abutment.hardware import unlabel_hardware
+from dentalscan.abutment.implant.hardware import unlabel_hardware
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, concatenate
 from Testing.abutment import sites

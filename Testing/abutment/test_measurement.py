@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dentalscan.abutment.measurement import measure
+from dentalscan.abutment.measure.measurement import measure
 from dentalscan.errors import DentalScanError
 from Testing.abutment import sites
 from Testing.abutment.sites import ENTERED, antagonist, design, gum_height, jaw, motion

@@ -4,11 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from dentalscan.abutment.catalogue import Catalogue, Part
-from dentalscan.abutment.drawing import section_svg
 from dentalscan.abutment.output import write_design
-from dentalscan.abutment.record import to_record
-from dentalscan.abutment.report import report_html
+from dentalscan.abutment.parts.catalogue import Catalogue, Part
+from dentalscan.abutment.report.drawing import section_svg
+from dentalscan.abutment.report.page import report_html
+from dentalscan.abutment.report.record import to_record
 from dentalscan.mesh.units import ConvertedMesh
 from Testing.abutment.sites import ENTERED, PREDICTION, antagonist, design, jaw
 

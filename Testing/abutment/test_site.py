@@ -1,6 +1,6 @@
 import pytest
 
-from dentalscan.abutment.site import find_gaps, find_site
+from dentalscan.abutment.site.gap import find_gaps, find_site
 from dentalscan.errors import DentalScanError
 from Testing.abutment.sites import GAP, jaw
 

@@ -59,7 +59,7 @@ def abutment(setting):
 
     from dentalscan.abutment.design import design_at
     from dentalscan.abutment.pose import entered_pose
-    from dentalscan.abutment.report import report_html
+    from dentalscan.abutment.report.page import report_html
 
     done = design(None)
     moved = entered_pose(done.pose.platform + 0.1, done.pose.axis)

@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
-from dentalscan.abutment.catalogue import load_catalogue
-from dentalscan.abutment.rules import load_rules
+from dentalscan.abutment.parts.catalogue import load_catalogue
+from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.cli.main import main
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from Testing.data import ROOT

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from dentalscan.abutment.catalogue import load_catalogue
+from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.ssa3d.prompts import implant_text, prompt_texts
 from dentalscan.errors import DentalScanError
 from dentalscan.resources import RESOURCES

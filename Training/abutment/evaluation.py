@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from dentalscan.abutment.catalogue import load_catalogue
-from dentalscan.abutment.ranking import nearest_part
+from dentalscan.abutment.parts.catalogue import load_catalogue
+from dentalscan.abutment.parts.ranking import nearest_part
 from dentalscan.abutment.ssa3d.inference import Model
 from dentalscan.abutment.ssa3d.prediction import COVERAGE
 from dentalscan.abutment.ssa3d.prompts import implant_text, prompt_texts

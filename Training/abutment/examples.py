@@ -15,7 +15,7 @@ from typing import Protocol
 import numpy as np
 from tqdm import tqdm
 
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.ssa3d.features import FEATURES, PATCH_VERTICES, Patches, scan_patches
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.atomic import replacing, write_json

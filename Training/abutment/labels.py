@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dentalscan.abutment.catalogue import Part
-from dentalscan.abutment.rules import UNKNOWN_MATERIAL, Rules
+from dentalscan.abutment.parts.catalogue import Part
+from dentalscan.abutment.parts.rules import UNKNOWN_MATERIAL, Rules
 from Training.simulation.cutting import radius
 from Training.simulation.placement import Placement
 from Training.simulation.truth import FOOTPRINT

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dentalscan.abutment.catalogue import ALIASES, read_part
-from dentalscan.abutment.locating import locate
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.implant.locating import locate
+from dentalscan.abutment.parts.catalogue import ALIASES, read_part
+from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.abutment.ssa3d.prompts import implant_text
 from dentalscan.errors import DentalScanError

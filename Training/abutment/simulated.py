@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dentalscan.abutment.catalogue import Part, load_catalogue
-from dentalscan.abutment.site import Site, site_at
+from dentalscan.abutment.parts.catalogue import Part, load_catalogue
+from dentalscan.abutment.site.gap import Site, site_at
 from dentalscan.abutment.ssa3d.prompts import implant_text
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.result import Segmentation

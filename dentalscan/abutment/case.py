@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dentalscan.abutment.catalogue import Catalogue, Part
-from dentalscan.abutment.rules import Rules
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.parts.catalogue import Catalogue, Part
+from dentalscan.abutment.parts.rules import Rules
+from dentalscan.abutment.site.gap import Site
+from dentalscan.abutment.site.surroundings import Surroundings
 from dentalscan.abutment.ssa3d.prediction import Prediction
-from dentalscan.abutment.surroundings import Surroundings
 from dentalscan.segmentation.result import Segmentation
 
 

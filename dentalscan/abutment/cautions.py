@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from dentalscan.abutment.case import Case
-from dentalscan.abutment.emergence import Floor
-from dentalscan.abutment.measurement import Measurements
+from dentalscan.abutment.implant.emergence import Floor
+from dentalscan.abutment.measure.measurement import Measurements
+from dentalscan.abutment.parts.ranking import RankedPart
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.abutment.ranking import RankedPart
 from dentalscan.abutment.values import Value
 from dentalscan.mesh.units import MILLIMETRES, units_of
 

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from dentalscan.abutment import cautions, shapes
+from dentalscan.abutment import cautions
 from dentalscan.abutment.case import Case
-from dentalscan.abutment.catalogue import Part
-from dentalscan.abutment.checks import Demands
-from dentalscan.abutment.measurement import Measurements, measure
+from dentalscan.abutment.measure.measurement import Measurements, measure
+from dentalscan.abutment.parts import shapes
+from dentalscan.abutment.parts.catalogue import Part
+from dentalscan.abutment.parts.checks import Demands
+from dentalscan.abutment.parts.ranking import RankedPart, nearest_part, rank_parts
+from dentalscan.abutment.parts.sizing import target_sizes
 from dentalscan.abutment.pose import ImplantPose, check_in_gap
-from dentalscan.abutment.ranking import RankedPart, nearest_part, rank_parts
-from dentalscan.abutment.sizing import target_sizes
 from dentalscan.abutment.values import Value
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dentalscan.abutment.design import Design
-from dentalscan.abutment.record import to_record
-from dentalscan.abutment.report import report_html
+from dentalscan.abutment.report.page import report_html
+from dentalscan.abutment.report.record import to_record
 from dentalscan.atomic import write_json, write_text
 from dentalscan.paths import PathLike
 

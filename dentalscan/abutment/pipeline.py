@@ -8,18 +8,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dentalscan.abutment.bite import check_bite
 from dentalscan.abutment.case import Case
-from dentalscan.abutment.catalogue import Catalogue, load_catalogue, standard_names
 from dentalscan.abutment.design import Design, design_at
-from dentalscan.abutment.healing_abutment import check_size
-from dentalscan.abutment.locating import Evidence, locate, look_at
+from dentalscan.abutment.implant.healing_abutment import check_size
+from dentalscan.abutment.implant.locating import Evidence, locate, look_at
+from dentalscan.abutment.implant.scan_body import prepare_library
+from dentalscan.abutment.parts.catalogue import Catalogue, load_catalogue, standard_names
+from dentalscan.abutment.parts.rules import RETENTIONS, Rules, load_rules
 from dentalscan.abutment.pose import check_in_gap, check_is_direction, entered_pose
-from dentalscan.abutment.rules import RETENTIONS, Rules, load_rules
-from dentalscan.abutment.scan_body import prepare_library
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.bite import check_bite
+from dentalscan.abutment.site.gap import Site
+from dentalscan.abutment.site.surroundings import gather, tissue_patch
 from dentalscan.abutment.ssa3d.prediction import Prediction, predict
-from dentalscan.abutment.surroundings import gather, tissue_patch
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.reading import as_mesh

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dentalscan.abutment.frame import degrees_between
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.gap import Site
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import unit
 

@@ -90,7 +90,7 @@ class AbutmentJob(Job):
     def run(self, scan: Path, folder: Path, stem: str) -> Result:
         from dentalscan.abutment.output import write_design
         from dentalscan.abutment.pipeline import design_abutment
-        from dentalscan.abutment.record import to_record
+        from dentalscan.abutment.report.record import to_record
         from dentalscan.abutment.ssa3d.prediction import SIZES
 
         if not (self.system and self.series):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from dentalscan.abutment.site import site_at
+from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.ssa3d.features import ANGLES, AREA, BENDS, CENTRE, NORMAL, scan_patches, site_surface
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from dentalscan.abutment.catalogue import load_catalogue
-from dentalscan.abutment.site import find_site
+from dentalscan.abutment.parts.catalogue import load_catalogue
+from dentalscan.abutment.site.gap import find_site
 from dentalscan.abutment.ssa3d.prediction import SHIPPED_WEIGHTS, predict
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.topology import subdivide

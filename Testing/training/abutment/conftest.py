@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dentalscan.abutment.site import site_at
+from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.mesh.mesh import Mesh
 from Testing.mesh.sheets import painted

@@ -1,7 +1,7 @@
 import numpy as np
 
-from dentalscan.abutment.catalogue import load_catalogue
-from dentalscan.abutment.site import site_at
+from dentalscan.abutment.parts.catalogue import load_catalogue
+from dentalscan.abutment.site.gap import site_at
 from Testing.data import DATA, needs_data
 from Training.abutment.labels import choose_sizes
 from Training.abutment.simulated import SimulatedJaw

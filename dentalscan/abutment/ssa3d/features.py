@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.gap import Site
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, unit
 from dentalscan.mesh.remeshing import PATCH_FACES, patch_layout, remesh

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.ssa3d.features import scan_patches
 from dentalscan.abutment.ssa3d.network import SSA3D, NetworkConfig
 from dentalscan.abutment.ssa3d.prediction import Estimate, Prediction

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.gap import Site
 from dentalscan.resources import RESOURCES
 from dentalscan.segmentation.result import Segmentation
 

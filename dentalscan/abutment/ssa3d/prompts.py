@@ -1,6 +1,6 @@
 """The text that tells the network which tooth and which implant."""
 
-from dentalscan.abutment.catalogue import standard_names
+from dentalscan.abutment.parts.catalogue import standard_names
 from dentalscan.segmentation.teeth import jaw_of
 
 CLIP_WIDTH = 512

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.surfaces import Samples
 
 SECTORS = 16

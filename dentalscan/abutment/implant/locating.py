@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from dentalscan.abutment.emergence import Floor, find_floor
-from dentalscan.abutment.hardware import Hardware, find_hardware, unlabel_hardware, without_hardware
-from dentalscan.abutment.healing_abutment import healing_abutment_pose
-from dentalscan.abutment.neighbours import with_gum_lines_in_creases, without_crumbs
-from dentalscan.abutment.patch import Patch, patch_at
+from dentalscan.abutment.implant.emergence import Floor, find_floor
+from dentalscan.abutment.implant.hardware import Hardware, find_hardware, unlabel_hardware, without_hardware
+from dentalscan.abutment.implant.healing_abutment import healing_abutment_pose
+from dentalscan.abutment.implant.revolution import Turned, find_turned
+from dentalscan.abutment.implant.scan_body import Library, scan_body_pose
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.abutment.revolution import Turned, find_turned
-from dentalscan.abutment.scan_body import Library, scan_body_pose
-from dentalscan.abutment.site import check_site, find_site, site_at
+from dentalscan.abutment.site.gap import check_site, find_site, site_at
+from dentalscan.abutment.site.neighbours import with_gum_lines_in_creases, without_crumbs
+from dentalscan.abutment.site.patch import Patch, patch_at
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.result import Segmentation
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dentalscan.abutment.case import Case
-from dentalscan.abutment.measurement import Measurements
+from dentalscan.abutment.measure.measurement import Measurements
 from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.abutment.values import Value
 

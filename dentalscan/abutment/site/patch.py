@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.surfaces import Samples, faces_within, sample_evenly, with_smooth_normals
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import on_repaired, repair

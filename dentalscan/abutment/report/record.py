@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from dentalscan.abutment.design import Design
-from dentalscan.abutment.ranking import RankedPart
+from dentalscan.abutment.parts.ranking import RankedPart
 from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.abutment.values import Value
 from dentalscan.mesh.units import MILLIMETRES, units_of

@@ -1,6 +1,6 @@
 """The implant's pose from a healing abutment of known size."""
 
-from dentalscan.abutment.hardware import Hardware
+from dentalscan.abutment.implant.hardware import Hardware
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.errors import DentalScanError
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dentalscan.abutment.catalogue import Part
 from dentalscan.abutment.frame import Frame
+from dentalscan.abutment.parts.catalogue import Part
 from dentalscan.mesh.mesh import Mesh, unit
 
 _CHAMFER = 0.5  # mm by which the post stands inside the shoulder

@@ -8,11 +8,11 @@ from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.frame import Frame, degrees_between
-from dentalscan.abutment.hardware import Hardware
-from dentalscan.abutment.patch import Patch
+from dentalscan.abutment.implant.hardware import Hardware
+from dentalscan.abutment.implant.revolution import SECTORS, Polar, Turned, robust_weights, solve
+from dentalscan.abutment.measure.sections import highest
 from dentalscan.abutment.pose import MOST_TILT, ImplantPose
-from dentalscan.abutment.revolution import SECTORS, Polar, Turned, robust_weights, solve
-from dentalscan.abutment.sections import highest
+from dentalscan.abutment.site.patch import Patch
 from dentalscan.abutment.surfaces import Samples, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from dentalscan.abutment.emergence import Floor
-from dentalscan.abutment.hardware import Hardware
-from dentalscan.abutment.patch import Patch, patch_at
+from dentalscan.abutment.implant.emergence import Floor
+from dentalscan.abutment.implant.hardware import Hardware
+from dentalscan.abutment.site.patch import Patch, patch_at
 from dentalscan.abutment.surfaces import distances_to, faces_within, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, unit

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.ndimage import grey_opening
 
-from dentalscan.abutment.sections import crossings, highest
+from dentalscan.abutment.measure.sections import crossings, highest
 
 STEP = 0.02  # mm between radii
 _RADII = np.arange(1.0, 6.5, STEP)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dentalscan.abutment.design import Design
-from dentalscan.abutment.sections import cut
+from dentalscan.abutment.measure.sections import cut
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.teeth import GINGIVA
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from dentalscan.abutment.catalogue import Part
-from dentalscan.abutment.checks import Check, Demands, check_part
+from dentalscan.abutment.parts.catalogue import Part
+from dentalscan.abutment.parts.checks import Check, Demands, check_part
 
 Sizes = tuple[float | None, float | None, float | None]
 

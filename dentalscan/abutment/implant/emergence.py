@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from dentalscan.abutment.frame import Frame, degrees_between
-from dentalscan.abutment.outline import straightened, trace
+from dentalscan.abutment.implant.outline import straightened, trace
+from dentalscan.abutment.implant.revolution import Polar, Turned, robust_weights, solve
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.abutment.revolution import Polar, Turned, robust_weights, solve
 from dentalscan.abutment.surfaces import Samples
 
 _FLOOR_RADII = (1.4, 3.1)  # mm: the narrowest and widest platform

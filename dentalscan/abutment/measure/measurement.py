@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dentalscan.abutment.bite import FOOTPRINT, overhead
 from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.measure.tissue import SIDES, Tissue, measure_tissue
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.abutment.surroundings import Surroundings
-from dentalscan.abutment.tissue import SIDES, Tissue, measure_tissue
+from dentalscan.abutment.site.bite import FOOTPRINT, overhead
+from dentalscan.abutment.site.surroundings import Surroundings
 from dentalscan.segmentation.teeth import GINGIVA
 
 _LEAST_COVER = 0.5  # of the footprint that the antagonist must span for its height to count

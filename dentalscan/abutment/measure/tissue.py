@@ -7,11 +7,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.gum_outline import STEP, gum_outline, is_interrupted, past_cliff
-from dentalscan.abutment.hardware import Hardware
-from dentalscan.abutment.holes import gum_at_hole, hole_edges, least_rim, lip_at_hole, loose_ends
-from dentalscan.abutment.patch import Patch
-from dentalscan.abutment.sections import crossings, cut
+from dentalscan.abutment.implant.hardware import Hardware
+from dentalscan.abutment.measure.gum_outline import STEP, gum_outline, is_interrupted, past_cliff
+from dentalscan.abutment.measure.holes import gum_at_hole, hole_edges, least_rim, lip_at_hole, loose_ends
+from dentalscan.abutment.measure.sections import crossings, cut
+from dentalscan.abutment.site.patch import Patch
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.teeth import GINGIVA
 

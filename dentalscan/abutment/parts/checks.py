@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from dentalscan.abutment.bite import FOOTPRINT
-from dentalscan.abutment.catalogue import Part
 from dentalscan.abutment.frame import degrees_between
-from dentalscan.abutment.measurement import Measurements
-from dentalscan.abutment.rules import Rules
-from dentalscan.abutment.shapes import post_frame, post_radius
+from dentalscan.abutment.measure.measurement import Measurements
+from dentalscan.abutment.parts.catalogue import Part
+from dentalscan.abutment.parts.rules import Rules
+from dentalscan.abutment.parts.shapes import post_frame, post_radius
+from dentalscan.abutment.site.bite import FOOTPRINT
 
 Status = Literal["pass", "warn", "fail", "not checked"]
 _Verdict = tuple[Status, str]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from dentalscan.abutment.sections import crossings, highest
+from dentalscan.abutment.measure.sections import crossings, highest
 from dentalscan.mesh.topology import components
 
 _CRACK = 0.02  # mm: a narrower break in a section is no hole

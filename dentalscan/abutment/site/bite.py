@@ -4,9 +4,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.hardware import Hardware
-from dentalscan.abutment.sections import crossings, cut, highest
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.implant.hardware import Hardware
+from dentalscan.abutment.measure.sections import crossings, cut, highest
+from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.surfaces import faces_within, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh

@@ -3,10 +3,10 @@
 from html import escape
 
 from dentalscan import __version__
-from dentalscan.abutment import record
 from dentalscan.abutment.design import Design
-from dentalscan.abutment.drawing import COLOURS, section_svg
-from dentalscan.abutment.ranking import RankedPart
+from dentalscan.abutment.parts.ranking import RankedPart
+from dentalscan.abutment.report import record
+from dentalscan.abutment.report.drawing import COLOURS, section_svg
 from dentalscan.segmentation.notation import tooth_name
 
 _STYLE = """

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dentalscan.abutment.frame import Frame, degrees_between
-from dentalscan.abutment.outline import STEP, straightened, trace
-from dentalscan.abutment.patch import Patch
+from dentalscan.abutment.implant.outline import STEP, straightened, trace
+from dentalscan.abutment.implant.revolution import SECTORS, Polar, Turned, align_axis
+from dentalscan.abutment.measure.sections import highest
 from dentalscan.abutment.pose import MOST_TILT
-from dentalscan.abutment.revolution import SECTORS, Polar, Turned, align_axis
-from dentalscan.abutment.sections import highest
+from dentalscan.abutment.site.patch import Patch
 from dentalscan.abutment.surfaces import sample_evenly, with_smooth_normals
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.segmentation.result import Segmentation

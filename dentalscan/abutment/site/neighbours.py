@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from dentalscan.abutment.hardware import Hardware
-from dentalscan.abutment.site import Site
+from dentalscan.abutment.implant.hardware import Hardware
+from dentalscan.abutment.site.gap import Site
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import on_repaired, repair, weld
 from dentalscan.mesh.topology import border_sides, face_adjacency

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.revolution import SECTORS, Polar, robust_weights, solve
+from dentalscan.abutment.implant.revolution import SECTORS, Polar, robust_weights, solve
 from dentalscan.mesh.mesh import sum_by
 
 STEP = 0.2  # mm between the points of an outline

@@ -1,0 +1,1 @@
+"""The mucosal rim, and the spaces and angles at a site."""

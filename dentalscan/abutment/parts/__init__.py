@@ -1,0 +1,1 @@
+"""Stock abutments: the catalogue, the clinical rules, their checks and the ranking."""

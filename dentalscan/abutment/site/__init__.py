@@ -1,0 +1,1 @@
+"""The gap in the arch, its neighbours and its antagonist."""
