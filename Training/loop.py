@@ -15,8 +15,8 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from dentalscan.atomic import write_text
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import write_text
 
 CHECKPOINT = "last.ckpt"
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dentalscan.atomic import write_text
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import PathLike, system_path
+from dentalscan.files.atomic import write_text
+from dentalscan.files.paths import PathLike, system_path
 
 MAX_BYTES = 20_000_000
 _SEPARATORS = ",;\t|"

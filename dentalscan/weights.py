@@ -9,8 +9,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from dentalscan.atomic import write_bytes
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import write_bytes
 
 FORMAT = 1
 

@@ -15,8 +15,8 @@ from dentalscan.abutment.output import write_design
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.pose import entered_pose
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.reading import read_mesh
-from dentalscan.paths import PathLike
 from dentalscan.scene import jobs
 from dentalscan.scene.application import _
 from dentalscan.scene.jobs import Progress

@@ -55,7 +55,7 @@ def prepare_sites(setting):
     if all((folder / "site.json").exists() for folder in folders):
         return []
     import dentalscan
-    from dentalscan.atomic import write_json
+    from dentalscan.files.atomic import write_json
     from Training.simulation.sites import UnsuitableSite
 
     source, faces = SCANS[setting.name]

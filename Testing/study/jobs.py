@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from dentalscan.atomic import write_text
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import write_text
 from dentalscan.study.job import Job, Result
 
 

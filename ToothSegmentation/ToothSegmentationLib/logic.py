@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import PathLike
+from dentalscan.files.paths import PathLike
 from dentalscan.scene import segmenting
 from dentalscan.scene.application import _
 from dentalscan.scene.jobs import Progress

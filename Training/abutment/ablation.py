@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dentalscan.abutment.ssa3d.inference import load_model
-from dentalscan.atomic import write_json
+from dentalscan.files.atomic import write_json
 from Training.abutment.clip import embed_prompts
 from Training.abutment.evaluation import (
     interval_iou,

@@ -8,8 +8,8 @@ from typing import Any
 from dentalscan.abutment.ssa3d.inference import Model, load_model
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.abutment.ssa3d.prediction import SHIPPED_WEIGHTS
-from dentalscan.atomic import write_text
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import write_text
 from dentalscan.mesh.picture import save_picture
 from Training.abutment import training
 from Training.abutment.ablation import run_ablation

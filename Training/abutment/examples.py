@@ -18,8 +18,8 @@ from tqdm import tqdm
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.ssa3d.features import FEATURES, PATCH_VERTICES, Patches, scan_patches
 from dentalscan.abutment.ssa3d.network import NetworkConfig
-from dentalscan.atomic import replacing, write_json
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import replacing, write_json
 from dentalscan.segmentation.result import Segmentation
 
 FORMAT = 2  # raise it when the same files would give other examples

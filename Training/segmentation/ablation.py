@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from dentalscan.atomic import write_json, write_text
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import write_json, write_text
 from dentalscan.mesh.downsampling import downsample
 from dentalscan.mesh.sampling import nearest
 from dentalscan.segmentation.frames import class_numbers, face_budget, rotated

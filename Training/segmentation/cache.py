@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from dentalscan.atomic import replacing
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import replacing
 from dentalscan.mesh.downsampling import downsample
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.sampling import nearest

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from dentalscan.errors import DentalScanError
+from dentalscan.files.digests import file_digest
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import read_mesh, read_mesh_file
 from dentalscan.mesh.repair import on_repaired, repair
@@ -20,7 +21,6 @@ from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.notation import from_universal
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA, jaw_of
-from dentalscan.study.ledger import digest
 from dentalscan.tables import read_table
 
 _JAW_SUFFIX = re.compile(r"[-_ ](u|l|upper|lower)$", re.IGNORECASE)
@@ -105,7 +105,7 @@ def usable_jaws(paths: Iterable[Path]) -> Iterator[tuple[Path, Segmentation]]:
 def fingerprint(path: Path) -> str:
     """Text that changes with anything that a jaw is loaded from. It takes a fraction of the time that loading does."""
     labels = _label_file(path) if path.suffix.lower() == ".obj" else _colour_table(path)
-    return repr((_RENUMBERING.get(path.stem), digest(path), labels and digest(labels)))
+    return repr((_RENUMBERING.get(path.stem), file_digest(path), labels and file_digest(labels)))
 
 
 def _teeth3ds_labels(found: Path, mesh: Mesh) -> np.ndarray:

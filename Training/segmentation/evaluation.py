@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from dentalscan.atomic import replacing, write_json
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import replacing, write_json
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.picture import draw_segmentation

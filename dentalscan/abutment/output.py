@@ -5,8 +5,8 @@ from pathlib import Path
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.report.page import report_html
 from dentalscan.abutment.report.record import to_record
-from dentalscan.atomic import write_json, write_text
-from dentalscan.paths import PathLike
+from dentalscan.files.atomic import write_json, write_text
+from dentalscan.files.paths import PathLike
 
 
 def write_design(design: Design, folder: PathLike, stem: str) -> list[Path]:

@@ -21,10 +21,10 @@ from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.site.surroundings import gather, tissue_patch
 from dentalscan.abutment.ssa3d.prediction import Prediction, predict
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.reading import as_mesh
 from dentalscan.mesh.units import MILLIMETRES
-from dentalscan.paths import PathLike
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import Jaw, jaw_of
 

@@ -4,11 +4,11 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import uniform_filter
 
-from dentalscan.atomic import replacing
+from dentalscan.files.atomic import replacing
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.mesh import Mesh, unit
 from dentalscan.mesh.rendering import BACKGROUND, Camera, rasterise
 from dentalscan.mesh.repair import weld
-from dentalscan.paths import PathLike
 
 PAPER = (255, 255, 255)
 _OVERSAMPLING = 1.5

@@ -11,10 +11,10 @@ from types import ModuleType
 import numpy as np
 
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike, system_path
 from dentalscan.mesh.formats.contents import MeshFile, check_counts, truncated
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.units import in_millimetres
-from dentalscan.paths import PathLike, system_path
 
 SUFFIXES = (".stl", ".ply", ".obj", ".vtk", ".vtp")
 # What the programs of 3Shape, Dentsply Sirona, Medit and Carestream save unless asked to export.

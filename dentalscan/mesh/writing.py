@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from dentalscan.atomic import replacing
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import replacing
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.formats.contents import Arrays, MeshFile
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import SUFFIXES, format_module
 from dentalscan.mesh.units import in_file_units
-from dentalscan.paths import PathLike
 
 
 def write_mesh(

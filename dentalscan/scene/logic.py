@@ -7,7 +7,7 @@ from typing import Any
 
 import slicer
 
-from dentalscan.paths import PathLike
+from dentalscan.files.paths import PathLike
 from dentalscan.scene import jobs
 from dentalscan.scene.application import default_scene
 from dentalscan.scene.attachment import watch_scene

@@ -13,10 +13,10 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.mesh.reading import check_mesh, read_mesh
-from dentalscan.paths import PathLike
 from dentalscan.scene.application import _
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dentalscan.atomic import write_text
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import write_text
+from dentalscan.files.paths import PathLike, system_path
 from dentalscan.mesh.writing import write_mesh
-from dentalscan.paths import PathLike, system_path
 from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import connected, point_labels

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from dentalscan.atomic import write_json
 from dentalscan.errors import DentalScanError
+from dentalscan.files.atomic import write_json
+from dentalscan.files.paths import PathLike, system_path
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import read_mesh_file
 from dentalscan.mesh.units import MILLIMETRES, in_millimetres, units_of
 from dentalscan.mesh.writing import write_mesh
-from dentalscan.paths import PathLike, system_path
 from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, GINGIVA

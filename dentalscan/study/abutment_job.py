@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.mesh import concatenate
-from dentalscan.paths import PathLike
 from dentalscan.segmentation.notation import COLOURS, parse_tooth
 from dentalscan.study.job import Job, Point, Reader, Result, parsed_by
 from dentalscan.tables import Row

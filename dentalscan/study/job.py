@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.units import MILLIMETRES
-from dentalscan.paths import PathLike
 from dentalscan.segmentation.notation import parse_tooth
 from dentalscan.segmentation.teeth import JAWS, Jaw
 from dentalscan.tables import Row, parse_point

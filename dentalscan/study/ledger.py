@@ -16,9 +16,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dentalscan.atomic import write_json
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import system_path
+from dentalscan.files.atomic import write_json
+from dentalscan.files.paths import system_path
 
 FORMAT = 1
 HIDDEN = ".dentalscan"

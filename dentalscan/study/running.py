@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from dentalscan import __version__
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import PathLike
+from dentalscan.files.paths import PathLike
 from dentalscan.resources import RESOURCES
 from dentalscan.study.cases import Case, find_cases, is_single_scan
 from dentalscan.study.cluster import run_on_cluster

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import PathLike
+from dentalscan.files.paths import PathLike
 from dentalscan.resources import RESOURCES
 from dentalscan.tables import Row, read_table
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import PathLike
+from dentalscan.files.paths import PathLike
 
 FORMAT = 1
 RETENTIONS = ("cement", "screw")

@@ -1,8 +1,8 @@
 import pytest
 
-from dentalscan.atomic import replacing, write_text
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import extended
+from dentalscan.files.atomic import replacing, write_text
+from dentalscan.files.paths import extended
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

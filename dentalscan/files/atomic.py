@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dentalscan.errors import DentalScanError
-from dentalscan.paths import PathLike, system_path
+from dentalscan.files.paths import PathLike, system_path
 
 
 @contextmanager
