@@ -4,7 +4,7 @@ import platform
 
 import psutil
 
-from dentalscan.study.processes import cores
+from dentalscan.process.machine import cores
 
 HEADER = "| Scan | Part | Feature | Cold s | Warm s | CPU s | Peak MB | Stages and notes |\n"
 HEADER += "|---|---|---|--:|--:|--:|--:|---|"

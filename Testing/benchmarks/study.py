@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import psutil
 
+from dentalscan.process.machine import cores
 from dentalscan.study import SegmentationJob, run_study
-from dentalscan.study.processes import cores
 from Testing.benchmarks.clock import family, measure
 from Testing.data import DATA
 

@@ -35,3 +35,9 @@ def painted(jaw="lower", without=(), space=None):
             labels[np.linalg.norm((mesh.centroids - centre)[:, :2], axis=1) < 3] = number
     confidence = {int(number): 0.5 if number % 10 == 7 else 0.99 for number in np.unique(labels)[1:]}
     return Segmentation(mesh, labels, jaw, np.eye(4), confidence, ("a warning",))
+
+
+def patient(number, jaw="lower", source=None):
+    """A painted jaw whose shape is that of no other `number`."""
+    result = painted(jaw)
+    return replace(result, mesh=replace(result.mesh, vertices=result.mesh.vertices + number, source=source))

@@ -7,7 +7,7 @@ from vtkmodules.vtkIOLegacy import vtkPolyDataReader
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.polydata import arrays_of, from_polydata
 from dentalscan.mesh.reading import read_mesh
-from dentalscan.segmentation.exports import case_name, export
+from dentalscan.segmentation.exports import export
 from Testing.mesh.sheets import corners, painted
 from Training.segmentation.datasets import find_jaws, load_jaw
 
@@ -43,21 +43,6 @@ def test_the_vtk_export_is_what_other_extensions_read(tmp_path):
     np.testing.assert_array_equal(*arrays.values())
     assert set(arrays["Universal_ID"]) == {*range(18, 32), 33} - {19}
     np.testing.assert_array_equal(corners(from_polydata(reader.GetOutput())), corners(JAW.mesh))
-
-
-@pytest.mark.parametrize(
-    ("upper", "lower", "case"),
-    [("026_U", "026_L", "026"), ("Ada UpperJawScan", "Ada LowerJawScan", "Ada"), ("maxillary", "mandibular", "case")],
-)
-def test_a_patients_two_jaws_share_a_case_name(upper, lower, case):
-    assert case_name(upper, "upper") == case_name(lower, "lower") == case
-
-
-@pytest.mark.parametrize("stem", ["PAUL", "LIU", "a_Labels_Universal", "supper", "Flower", "Mdx Mx1", "a_U", "Maxilla"])
-def test_no_name_suggests_the_other_jaw(stem):
-    upper, lower = f"{case_name(stem, 'upper')}_Upper", f"{case_name(stem, 'lower')}_Lower"
-    assert not any(sign in upper for sign in ("Lower", "_L", "L_", "Mandibule", "Md"))
-    assert not any(sign in lower for sign in ("_U", "U_", "Maxilla", "Mx")) and "upper" not in lower.lower()
 
 
 def test_an_unknown_export_is_refused_before_anything_is_written(tmp_path):

@@ -7,7 +7,8 @@ import pytest
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import read_mesh, read_mesh_file
-from dentalscan.segmentation.storage import load_segmentation, point_labels, save_segmentation
+from dentalscan.segmentation.label_arrays import point_labels
+from dentalscan.segmentation.storage import load_segmentation, save_segmentation
 from Testing.mesh.sheets import corners, painted
 from Testing.saved_files import binary_stl
 

@@ -9,15 +9,14 @@ from PIL import Image
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_text
+from dentalscan.study import SegmentationJob
 from dentalscan.study.job import Job, Result
+from Testing.mesh.sheets import patient
 
 
 @dataclass(frozen=True, kw_only=True)
 class CopyJob(Job):
     extras: tuple[str, ...] = ()
-
-    def main_files(self, stem):
-        return [f"{stem}.vtp"]
 
     def run(self, scan, folder, stem):
         text = scan.read_text() if scan.is_file() else "bad"
@@ -35,6 +34,15 @@ class CopyJob(Job):
             write_text(folder / name.format(stem=stem), text)
         summary = {"text": text, "process": os.getpid()}
         return Result(summary, "copied", (), lambda size: Image.new("RGB", (size, size), "blue"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaintJob(SegmentationJob):
+    """Real results and exports without the networks. A scan is a text file with its jaw and a number for its shape."""
+
+    def run(self, scan, folder, stem):
+        jaw, shape = scan.read_text().split()
+        return self._write(patient(int(shape), jaw, scan), folder, stem)
 
 
 def make(folder, files):

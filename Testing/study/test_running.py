@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 from dentalscan.errors import DentalScanError
-from dentalscan.study import ledger, run_study
+from dentalscan.files import placing
+from dentalscan.study import run_study
 from Testing.study.jobs import CopyJob, make, visible
 
 OVERVIEW = ["contact-sheet.png", "summary.csv"]
@@ -41,7 +42,7 @@ def test_a_bad_scan_is_reported_and_the_rest_go_on(tmp_path, out, run):
     with study.summary_path.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [(row["name"], row["text"]) for row in rows] == [("a", "A"), ("b", ""), ("c", ""), ("'=d", "D")]
-    assert rows[1]["error"] == f"{tmp_path / 'in' / 'b.PLY'}: is not a jaw"
+    assert rows[1]["error"] == "b.PLY: is not a jaw"
     assert "c.obj: failed unexpectedly with KeyError" in rows[2]["error"]
     with Image.open(study.contact_sheet_path) as sheet:
         assert [sheet.getpixel((170 + 332 * tile, 250))[0] < 50 for tile in range(4)] == [True, False, False, True]
@@ -75,7 +76,7 @@ def test_only_what_changed_is_computed_again(tmp_path, out, run):
 
 
 def test_a_run_stopped_between_two_files_of_a_case_resumes(tmp_path, out, run, monkeypatch):
-    scans, move = make(tmp_path, {"a.stl": "A", "b.stl": "B"}), ledger._move
+    scans, move = make(tmp_path, {"a.stl": "A", "b.stl": "B"}), placing._move
 
     def stop(source, target):
         if target.name == "b.vtp":
@@ -83,7 +84,7 @@ def test_a_run_stopped_between_two_files_of_a_case_resumes(tmp_path, out, run, m
         move(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(ledger, "_move", stop)
+        patch.setattr(placing, "_move", stop)
         run(scans, extras=("{stem}.json",))
     assert visible(out) == ["a.json", "a.vtp", "b.json"]
     assert statuses(run(scans, extras=("{stem}.json",))) == {"a": "kept", "b": "done"}
@@ -136,7 +137,7 @@ def test_a_summary_given_as_the_list_is_not_overwritten(tmp_path, run):
 
 def test_two_cases_that_want_one_file_do_not_overwrite_each_other(tmp_path, out, run):
     study = run(make(tmp_path, {"a.stl": "A", "b.stl": "B"}), extras=("shared.vtk",))
-    assert "the result of another case" in study.failed[0].message and (out / "shared.vtk").read_text() == "A"
+    assert "is not this scan's" in study.failed[0].message and (out / "shared.vtk").read_text() == "A"
 
 
 def test_a_result_that_was_edited_is_set_aside_before_it_is_replaced(tmp_path, out, run):
@@ -145,7 +146,7 @@ def test_a_result_that_was_edited_is_set_aside_before_it_is_replaced(tmp_path, o
     (out / "a.vtp").write_text("corrected")
     (outcome,) = run(scan, jaw="upper").outcomes
     (aside,) = (out / "replaced").rglob("a.vtp")
-    assert aside.read_text() == "corrected" and str(aside) in outcome.warnings[0]
+    assert aside.read_text() == "corrected" and aside.relative_to(out).as_posix() in outcome.warnings[0]
 
 
 def test_earlier_exports_stay_until_the_result_they_came_from_changes(tmp_path, out, run):
@@ -180,6 +181,6 @@ def test_what_would_fail_every_case_is_refused_at_once(tmp_path, out, run):
     with pytest.raises(DentalScanError, match="cannot be written"):
         run(scan, scan)
     run(scan)
-    make(out, {".dentalscan/later.json": json.dumps({"format": 2})})
+    make(out, {".dentalscan/later.json": json.dumps({"format": 3})})
     with pytest.raises(DentalScanError, match="newer DentalScan"):
         run(scan)

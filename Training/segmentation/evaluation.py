@@ -11,9 +11,9 @@ from PIL import Image
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import replacing, write_json
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.segmentation.inference import segment_mesh
 from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.picture import draw_segmentation
-from dentalscan.segmentation.pipeline import segment_mesh
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import point_labels
 from dentalscan.segmentation.teeth import GINGIVA, Jaw

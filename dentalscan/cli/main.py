@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from dentalscan.cli import abutment, segment
 from dentalscan.cli.running import complain
 from dentalscan.errors import DentalScanError
 
-_INTERRUPTED = 130
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,6 +49,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except DentalScanError as error:
         complain(str(error))
         return 1
+    except BrokenPipeError:  # Its output was piped to a program, such as head, that has stopped reading.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
     except KeyboardInterrupt:
         complain("interrupted; run the same command again to go on from here")
         return _INTERRUPTED

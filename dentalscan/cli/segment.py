@@ -30,13 +30,15 @@ def add_command(subparsers: Any) -> None:
         metavar="NAME",
         help="for pictures and the summary: FDI (default), Universal or Palmer",
     )
+    parser.add_argument(
+        "--ignore-labels", action="store_true", help="segment anew a VTK or VTP file that already carries labels"
+    )
     parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace) -> int:
     from dentalscan.study import SegmentationJob
 
-    options = {
-        name: getattr(args, name) for name in ("jaw", "units", "pin", "weights", "device", "picture", "notation")
-    }
+    names = ("jaw", "units", "pin", "weights", "device", "picture", "notation", "ignore_labels")
+    options = {name: getattr(args, name) for name in names}
     return run_job(SegmentationJob(exports=args.export, **options), args)

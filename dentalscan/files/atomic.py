@@ -1,5 +1,6 @@
 """Writing files so that a reader finds the old one or the whole new one, never a part."""
 
+import errno
 import json
 import os
 import secrets
@@ -8,8 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from dentalscan.errors import DentalScanError
+from dentalscan.errors import DentalScanError, DiskFull
 from dentalscan.files.paths import PathLike, system_path
+
+
+@contextmanager
+def explaining(path: PathLike, advice: str = "") -> Iterator[None]:
+    """Turn a failure to write into an error for the user, which names `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFull.at(path) from error
+        raise DentalScanError(f"{path}: cannot be written ({error.strerror or error}){advice}") from error
 
 
 @contextmanager
@@ -18,13 +30,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = system_path(path)
     temporary = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    except OSError as error:
-        raise DentalScanError(f"{path}: cannot be written ({error.strerror or error})") from error
+        with explaining(path):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            temporary.replace(target)
     finally:
         with suppress(OSError):
             temporary.unlink()

@@ -13,3 +13,8 @@ def file_digest(path: PathLike) -> str | None:
             with system_path(path).open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
     return None
+
+
+def text_digest(text: str) -> str:
+    """A short name for any text, which is safe on any disk and does not give the text away."""
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:20]

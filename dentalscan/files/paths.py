@@ -13,6 +13,14 @@ def system_path(path: PathLike) -> Path:
     return Path(extended(ntpath.abspath(path))) if os.name == "nt" else Path(path)
 
 
+def real_path(path: PathLike) -> Path:
+    """The absolute path without links. A name that this system cannot hold is left for its reader to report."""
+    try:
+        return Path(os.path.realpath(path))
+    except ValueError:
+        return Path(os.path.abspath(path))
+
+
 def extended(path: str) -> str:
     """An absolute Windows path, with the prefix that lifts the length limit if it needs one."""
     if len(path) < _WINDOWS_LIMIT or path.startswith("\\\\?\\"):

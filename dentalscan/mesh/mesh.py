@@ -1,9 +1,13 @@
 """The triangle mesh that every other part passes around."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+
+from dentalscan.files.identity import Identity
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # half a turn about z, so also RAS to LPS
 
@@ -33,12 +37,19 @@ def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
 class Mesh:
     """(V, 3) float vertices in millimetres and (F, 3) integer faces. Neither is changed in place.
 
-    `space` is the SPACE tag of the file it came from, "LPS" or "RAS", if it had one.
+    `space` is the SPACE tag of the file it came from, "LPS" or "RAS", if it had one. `source` is that file.
     """
 
     vertices: np.ndarray
     faces: np.ndarray
     space: str | None = None
+    source: Path | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def identity(self) -> Identity:
+        """Which scan this is. Sharing vertices, saving, and turning between LPS and RAS make no difference."""
+        corners = np.abs(self.vertices).astype(np.float32).take(self.faces.ravel(), axis=0)
+        return Identity(hashlib.sha256(corners.data).hexdigest(), self.source)
 
     @cached_property
     def centroids(self) -> np.ndarray:

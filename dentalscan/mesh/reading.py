@@ -4,6 +4,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -28,9 +29,14 @@ def read_mesh(path: PathLike, units: str | None = None) -> Mesh:
 
     Without `units`, a size that suggests another unit is refused.
     """
-    mesh = read_mesh_file(path).mesh
+    return read_scan(path, units).mesh
+
+
+def read_scan(path: PathLike, units: str | None = None) -> MeshFile:
+    """`read_mesh`, with the file's arrays."""
+    contents = read_mesh_file(path)
     with _naming(path):
-        return in_millimetres(mesh, units)
+        return replace(contents, mesh=in_millimetres(contents.mesh, units))
 
 
 def as_mesh(scan: PathLike | Mesh, units: str | None = None) -> Mesh:
@@ -47,7 +53,7 @@ def read_mesh_file(path: PathLike) -> MeshFile:
         file = system_path(path)
         contents = format_module(_format_of(file)).read(file)
         check_mesh(contents.mesh)
-        return contents
+        return replace(contents, mesh=replace(contents.mesh, source=Path(path).absolute()))
 
 
 def check_mesh(mesh: Mesh) -> None:
@@ -102,6 +108,8 @@ def _naming(path: PathLike) -> Iterator[None]:
         raise DentalScanError(f"{path}: {error}") from None
     except FileNotFoundError:
         raise DentalScanError(f"{path}: no such file") from None
+    except UnicodeEncodeError:
+        raise DentalScanError(f"{path}: this system's locale cannot spell that name; set PYTHONUTF8=1") from None
     except OSError as error:
         raise DentalScanError(f"{path}: cannot be read ({error.strerror})") from error
     except MemoryError:

@@ -33,7 +33,9 @@ def in_millimetres(mesh: Mesh, units: str | None = None) -> Mesh:
     scale = MILLIMETRES[units or "mm"]
     if not (0 if units == "mm" else _SMALLEST) <= size * scale <= _LARGEST:
         raise DentalScanError(_wrong_size(size, scale))
-    return mesh if scale == 1 else ConvertedMesh(mesh.vertices * scale, mesh.faces, mesh.space, str(units))
+    if scale == 1:
+        return mesh
+    return ConvertedMesh(mesh.vertices * scale, mesh.faces, mesh.space, str(units), source=mesh.source)
 
 
 def units_of(mesh: Mesh) -> str:

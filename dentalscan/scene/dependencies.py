@@ -15,7 +15,7 @@ import slicer
 
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _, has_application
-from dentalscan.scene.serving import PRIVATE_PACKAGES
+from dentalscan.scene.worker import PRIVATE_PACKAGES
 
 MINIMUM_VERSIONS = {"torch": "2.2", "safetensors": "0.4"}
 _SLICERS_OWN = ("numpy", "scipy", "vtk", "pillow")

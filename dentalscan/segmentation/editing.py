@@ -83,4 +83,5 @@ def _relabel(segmentation: Segmentation, numbers: Mapping[int, int]) -> Segmenta
     table[list(numbers)] = list(numbers.values())
     touched = {*numbers, *numbers.values()}
     confidence = {number: chance for number, chance in segmentation.confidence.items() if number not in touched}
-    return replace(segmentation, labels=table[segmentation.labels], confidence=confidence)
+    drawn = frozenset(numbers.get(number, number) for number in segmentation.drawn) - {GINGIVA}
+    return replace(segmentation, labels=table[segmentation.labels], confidence=confidence, corrected=True, drawn=drawn)

@@ -34,7 +34,8 @@ def redraw(segmentation: Segmentation, number: int, curve: np.ndarray) -> Segmen
     labels[inside] = number
     remaining = set(np.unique(labels).tolist()) - {number}
     confidence = {tooth: chance for tooth, chance in segmentation.confidence.items() if tooth in remaining}
-    return replace(segmentation, labels=labels, confidence=confidence)
+    drawn = segmentation.drawn & remaining | {number}
+    return replace(segmentation, labels=labels, confidence=confidence, corrected=True, drawn=drawn)
 
 
 def enclosed_faces(mesh: Mesh, curve: np.ndarray) -> np.ndarray:

@@ -40,6 +40,8 @@ class Segmentation:
     `pose` is the rigid 4 x 4 matrix from the scan's coordinates to the jaw frame, in which +z points from gum to
     crowns and +y towards the incisors. So +x is the patient's right in a lower jaw and the left in an upper one.
     `confidence` maps a number to the chance that it is right; a number without an entry was entered by the user.
+    `corrected` says that a person has changed the labels, and `drawn` whose borders they set, which must stay as they
+    are. `labels_from` is the name of the file that carried the labels, if they were not predicted here.
     """
 
     mesh: Mesh
@@ -48,6 +50,9 @@ class Segmentation:
     pose: np.ndarray
     confidence: Mapping[int, float] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    corrected: bool = False
+    drawn: frozenset[int] = frozenset()
+    labels_from: str | None = None
 
     @cached_property
     def arch(self) -> Arch:

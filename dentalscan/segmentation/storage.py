@@ -1,7 +1,7 @@
 """A segmentation on disk: `<stem>.vtp` holds the labelled triangles and `<stem>.json` the teeth."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,29 +10,34 @@ import numpy as np
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json
 from dentalscan.files.paths import PathLike, system_path
+from dentalscan.files.publishing import Place, publish
+from dentalscan.mesh.formats.contents import MeshFile
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import read_mesh_file
-from dentalscan.mesh.units import MILLIMETRES, in_millimetres, units_of
+from dentalscan.mesh.reading import read_scan
+from dentalscan.mesh.units import MILLIMETRES, units_of
 from dentalscan.mesh.writing import write_mesh
+from dentalscan.segmentation.arch import crown_centres, pose_from_labels
+from dentalscan.segmentation.label_arrays import labels_in, point_labels
 from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, GINGIVA
+from dentalscan.segmentation.teeth import Jaw, jaw_of
 
 FORMAT = 1
+_SAME_CENTRE_MM = 5e-4  # A record holds a centre to 0.0001 mm, and one relabelled face moves it further than this.
 
 
-def point_labels(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
-    """(V,) the label that most of each vertex's faces have. A tie goes to a tooth, and an unused vertex is gingiva."""
-    corners, at_corners = mesh.faces.ravel(), np.repeat(labels.astype(np.int32), 3)
-    result = np.full(len(mesh.vertices), GINGIVA, np.int32)
-    result[corners] = at_corners
-    disputed = np.zeros(len(result), bool)
-    disputed[corners[result[corners] != at_corners]] = True
-    voters = disputed[corners]
-    votes = np.zeros((disputed.sum(), labels.max() + 1), np.int32)
-    np.add.at(votes, ((np.cumsum(disputed) - 1)[corners[voters]], at_corners[voters]), 1)
-    result[disputed] = labels.max() - votes[:, ::-1].argmax(axis=1)
-    return result
+@dataclass(frozen=True)
+class Record:
+    """What `<stem>.json` adds to the labels. `centres` are in millimetres."""
+
+    jaw: Jaw
+    pose: np.ndarray
+    units: str
+    centres: dict[int, np.ndarray]
+    confidence: dict[int, float]
+    warnings: tuple[str, ...]
+    corrected: bool
+    drawn: frozenset[int]
 
 
 def label_arrays(segmentation: Segmentation) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -70,39 +75,110 @@ def describe(segmentation: Segmentation) -> dict[str, Any]:
         "teeth": teeth,
         "missing": list(segmentation.missing),
         "warnings": list(segmentation.warnings),
+        "corrected": segmentation.corrected,
+        "drawn": sorted(segmentation.drawn),
+        "labels_from": segmentation.labels_from,
         "units": units,
         "pose": segmentation.pose.tolist(),
     }
 
 
 def save_segmentation(segmentation: Segmentation, folder: PathLike, stem: str) -> list[Path]:
-    """Write `<stem>.vtp` and `<stem>.json`, in place of any there."""
-    mesh_path, record_path = Path(folder, f"{stem}.vtp"), Path(folder, f"{stem}.json")
-    record, shared = describe(segmentation), connected(segmentation)
-    write_mesh(mesh_path, shared.mesh, *label_arrays(shared))
-    write_json(record_path, record)
-    return [mesh_path, record_path]
+    """Write `<stem>.vtp` and `<stem>.json`, and return them in that order.
+
+    They replace this scan's earlier result, and get another stem if this one is another scan's.
+    """
+
+    def write(place: Place) -> None:
+        shared = connected(segmentation)
+        write_mesh(place.folder / f"{place.stem}.vtp", shared.mesh, *label_arrays(shared))
+        write_json(place.folder / f"{place.stem}.json", describe(segmentation))
+
+    return publish(folder, stem, segmentation.mesh.identity, "segmentation", write, segmentation.corrected)[::-1]
 
 
 def load_segmentation(path: PathLike) -> Segmentation:
-    """Read back what `save_segmentation` wrote, given either of the two files."""
-    mesh_path, record_path = Path(path).with_suffix(".vtp"), Path(path).with_suffix(".json")
-    contents = read_mesh_file(mesh_path)
+    """Read back what `save_segmentation` wrote, given either of the two files, with any corrections made since."""
+    mesh_path = Path(path).with_suffix(".vtp")
+    record = read_record(Path(path).with_suffix(".json"))
+    contents = read_scan(mesh_path, record.units)
+    segmentation = with_labels(contents, mesh_path, record)
+    if segmentation is None and "FDI" not in contents.cell_arrays:
+        raise DentalScanError(f"{mesh_path}: has no cell array FDI with the numbers of the {record.jaw} jaw")
+    return segmentation or Segmentation(
+        contents.mesh, np.zeros(len(contents.mesh.faces), np.int64), record.jaw, record.pose, corrected=True
+    )
+
+
+def read_record(path: Path) -> Record:
+    """The contents of a `<stem>.json`."""
     try:
-        record = json.loads(system_path(record_path).read_bytes())
+        record = json.loads(system_path(path).read_bytes())
         if record["format"] != FORMAT:
             raise DentalScanError(f"has format {record['format']!r}, but this version reads {FORMAT}; upgrade it")
-        jaw, pose = record["jaw"], np.array(record["pose"], float).reshape(4, 4)
-        numbers = [GINGIVA, *ARCH[jaw]]
-        confidence = {t["number"]: float(t["confidence"]) for t in record["teeth"] if t["confidence"] is not None}
-        mesh, warnings = in_millimetres(contents.mesh, record["units"]), tuple(record["warnings"])
+        teeth, scale = {tooth["number"]: tooth for tooth in record["teeth"]}, MILLIMETRES[record["units"]]
+        if any(jaw_of(number) != record["jaw"] for number in teeth):
+            raise DentalScanError(f"names teeth that are not in the {record['jaw']} jaw")
+        return Record(
+            record["jaw"],
+            np.array(record["pose"], float).reshape(4, 4),
+            record["units"],
+            {number: np.array(tooth["centroid"], float).reshape(3) * scale for number, tooth in teeth.items()},
+            {number: float(tooth["confidence"]) for number, tooth in teeth.items() if tooth["confidence"] is not None},
+            tuple(record["warnings"]),
+            record.get("corrected", any(tooth["confidence"] is None for tooth in teeth.values())),
+            frozenset(record.get("drawn", ())),
+        )
     except DentalScanError as error:
-        raise DentalScanError(f"{record_path}: {error}") from None
+        raise DentalScanError(f"{path}: {error}") from None
     except OSError as error:
-        raise DentalScanError(f"{record_path}: cannot be read ({error.strerror})") from error
+        raise DentalScanError(f"{path}: cannot be read ({error.strerror})") from error
     except (ValueError, LookupError, TypeError) as error:
-        raise DentalScanError(f"{record_path}: is damaged, or is not a DentalScan segmentation") from error
-    labels = contents.cell_arrays.get("FDI")
-    if labels is None or labels.ndim != 1 or not np.isin(labels, numbers).all():
-        raise DentalScanError(f"{mesh_path}: has no cell array FDI with the numbers of the {jaw} jaw")
-    return Segmentation(mesh, labels.astype(np.int64), jaw, pose, confidence, warnings)
+        raise DentalScanError(f"{path}: is damaged, or is not a DentalScan segmentation") from error
+
+
+def with_labels(contents: MeshFile, path: Path, record: Record | None) -> Segmentation | None:
+    """The segmentation that the arrays of the file at `path` hold, or None if they label no tooth.
+
+    The record is believed only for teeth that are still as it describes them. The others count as entered and drawn.
+    """
+    try:
+        found = labels_in(contents)
+    except DentalScanError as error:
+        raise DentalScanError(f"{path}: {error}") from None
+    if found is None:
+        return None
+    mesh, (labels, warnings) = contents.mesh, found
+    centres = crown_centres(mesh, labels)
+    jaw, formerly = jaw_of(next(iter(centres))), _former_numbers(centres, record)
+    unchanged = {number for number, former in formerly.items() if number == former}
+    if record is None or not unchanged:
+        pose, drawn = _pose(mesh, labels, jaw), frozenset(centres.keys() - formerly.keys())
+        return Segmentation(mesh, labels, jaw, pose, {}, tuple(warnings), True, drawn, path.name)
+    is_edited = not unchanged == centres.keys() == record.centres.keys()
+    return Segmentation(
+        mesh,
+        labels,
+        jaw,
+        record.pose,
+        {number: chance for number, chance in record.confidence.items() if number in unchanged},
+        tuple(dict.fromkeys([*warnings, *record.warnings])),
+        corrected=record.corrected or is_edited,
+        drawn=frozenset(number for number in centres if number not in formerly or formerly[number] in record.drawn),
+        labels_from=path.name,
+    )
+
+
+def _former_numbers(centres: dict[int, np.ndarray], record: Record | None) -> dict[int, int]:
+    """For each tooth whose surface the record knows, the number that it has there."""
+    return {
+        number: former
+        for number, centre in centres.items()
+        for former, then in (record.centres.items() if record else ())
+        if np.abs(centre - then).max() < _SAME_CENTRE_MM
+    }
+
+
+def _pose(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
+    is_inside_out = sum(mesh.bulge(labels == number) for number in np.unique(labels[labels > 0])) < 0
+    return pose_from_labels(mesh.inside_out() if is_inside_out else mesh, labels, jaw)

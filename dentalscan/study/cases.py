@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from dentalscan.errors import DentalScanError
+from dentalscan.files.ledger import Ledger
+from dentalscan.files.paths import real_path
 from dentalscan.mesh.reading import SUFFIXES
 from dentalscan.study.job import Job
-from dentalscan.study.ledger import Ledger
 from dentalscan.tables import read_table
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -23,14 +25,20 @@ class Case:
     scan: Path
     job: Job
     problem: str | None = None
+    listed_in: Path | None = None
+
+    @cached_property
+    def source(self) -> Path:
+        """The scan's real path."""
+        return real_path(self.scan)
 
 
 def find_cases(job: Job, inputs: Sequence[Path], out: Path) -> list[Case]:
     """The cases in the order given. One that is named twice with the same options counts once."""
-    cases: dict[tuple[str, str, str | None], Case] = {}
+    cases: dict[tuple[Path, str, str | None], Case] = {}
     for path in inputs:
         for case in _cases_in(job, path, out):
-            cases.setdefault((os.path.realpath(case.scan), repr(case.job), case.problem), case)
+            cases.setdefault((case.source, repr(case.job), case.problem), case)
     return list(cases.values())
 
 
@@ -54,23 +62,33 @@ def _cases_in(job: Job, path: Path, out: Path) -> list[Case]:
 
 
 def _listed(job: Job, path: Path) -> Iterator[Case]:
-    for row in read_table(path, ["scan"], list(job.READERS), _SCAN_ALIASES | dict(job.ALIASES)):
+    sources = _sources_of_summary(path)
+    optional = [*job.READERS, "name"] if sources else list(job.READERS)
+    for row in read_table(path, ["scan"], optional, _SCAN_ALIASES | dict(job.ALIASES)):
         scan = path
         try:
-            scan = row.path("scan")
-            yield Case(scan, job.for_row(row))
+            scan = sources.get((row.text("name"), row.text("scan"))) or row.path("scan")
+            yield Case(scan, job.for_row(row), listed_in=path)
         except DentalScanError as error:
-            yield Case(scan, job, str(error))
+            yield Case(scan, job, str(error), path)
+
+
+def _sources_of_summary(path: Path) -> dict[tuple[str, str], Path]:
+    """If a list is a study's summary, where each row's scan is. Only the hidden folder beside it knows."""
+    ledger = Ledger(path.parent)
+    entry = ledger.named(path.stem)
+    rows = entry.results.get("", {}).get("sources", ()) if entry else ()
+    return {(name, shown): Path(os.path.normpath(ledger.out / way)) for name, shown, way in rows}
 
 
 def _walk(job: Job, top: Path, out: Path) -> Iterator[Case]:
     """Scans at any depth, without hidden files and without results, unless theirs is the folder that was named."""
-    results = Ledger(out).written()
+    results = Ledger(out).refresh().written()
     visited = {os.path.realpath(top)}
     errors: list[OSError] = []
     for folder, subfolders, names in os.walk(top, onerror=errors.append, followlinks=True):
         if Path(folder) != top:
-            results |= Ledger(Path(folder)).written()
+            results |= Ledger(folder).refresh().written()
         unseen = []
         for name in sorted(subfolders):
             real = os.path.realpath(Path(folder, name))

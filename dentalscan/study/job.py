@@ -81,10 +81,6 @@ class Job(ABC):
     def run(self, scan: Path, folder: Path, stem: str) -> Result:
         """Write one case's files into an empty folder."""
 
-    @abstractmethod
-    def main_files(self, stem: str) -> list[str]:
-        """Names that must be free for `stem` to be used, the chief result first."""
-
     @property
     def variant(self) -> str:
         """What tells apart the results that one scan can have side by side under one stem."""

@@ -1,87 +1,87 @@
-"""A stem for each case's files, such that no two scans share one and nobody else's file is in the way."""
+"""The names of a study's cases. Unlike a single call, a study sees namesakes coming and tells them all apart."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, count
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from dentalscan.files.identity import Identity, case_name, folded, patient_key
+from dentalscan.files.ledger import Entry, Ledger, original_of
+from dentalscan.files.naming import Namer, usual_stems
 from dentalscan.study.cases import Case
-from dentalscan.study.ledger import Entry, Ledger, folded
-
-_LONGEST = 200  # Bytes. File names stop at 255, and exports add to the stem.
 
 
-def name_cases(cases: Sequence[Case], ledger: Ledger) -> list[Entry]:
-    """Each case's entry. A scan keeps the stem that it had in earlier runs, also if it moved along with them."""
-    known = _known(ledger)
-    sources = [os.path.realpath(case.scan) for case in cases]
-    namesakes: dict[str, dict[str, Path]] = defaultdict(dict)
-    for case, source in zip(cases, sources, strict=True):
-        namesakes[folded(case.scan.stem)][source] = case.scan
-    seen: Counter[tuple[str, str]] = Counter()
-    entries = []
-    for case, source in zip(cases, sources, strict=True):
-        identity = source, seen[source, case.job.variant]
-        seen[source, case.job.variant] += 1
-        if identity not in known:
-            others = [path for other, path in namesakes[folded(case.scan.stem)].items() if other != source]
-            known[identity] = _claim(ledger, _stems(case.scan, others, identity[1]), case.job.main_files, *identity)
-        entries.append(known[identity])
-    return entries
+class Names:
+    """Each case is named when its turn comes, in a time that does not depend on how many there are."""
 
+    def __init__(self, cases: Sequence[Case], ledger: Ledger) -> None:
+        self._ledger, self._namer = ledger, Namer(ledger)
+        self._cases = cases
+        self._occurrences: list[int] = []
+        seen: Counter[tuple[Path, str]] = Counter()
+        self._namesakes: dict[str, dict[Path, Path]] = defaultdict(dict)
+        for case in cases:
+            self._occurrences.append(seen[case.source, case.job.variant])
+            seen[case.source, case.job.variant] += 1
+            self._namesakes[folded(case.scan.stem)][case.source] = case.scan
+        self._stems_by_case: dict[str, list[str]] = defaultdict(list)
+        for stem in self._namesakes:
+            self._stems_by_case[folded(case_name(stem))].append(stem)
+        self._endings: dict[str, Counter[tuple[str, ...]]] = {}
+        self._contested: dict[str, bool] = {}
 
-def name_overview(stem: str, suffix: str, ledger: Ledger, inputs: Collection[str]) -> Entry:
-    """The entry of a file that belongs to the whole study. It gets a number if its name is an input or is taken."""
-    source = f"<{stem}>"
-    earlier = sorted((entry for entry in ledger.entries() if entry.source == source), key=lambda entry: entry.stem)
-    usable = (entry for entry in earlier if str(ledger.out / f"{entry.stem}{suffix}") not in inputs)
-    return next(usable, None) or _claim(ledger, chain([stem], _numbered(stem)), lambda name: [name + suffix], source, 0)
+    def entry(self, index: int) -> Entry:
+        """A case's entry. A scan keeps the names that it had in earlier runs."""
+        case, occurrence, ledger = self._cases[index], self._occurrences[index], self._ledger
+        with ledger.locked():
+            entry = self._known(case, occurrence)
+            if entry is None or not entry.case:
+                ledger.refresh()
+                entry = self._known(case, occurrence) or self._namer.claim(
+                    case.scan.stem, Identity(source=case.source), self._stems(case), occurrence
+                )
+            entry.source, entry.location = ledger.way_to(case.source), Identity(source=case.source).location
+            if not entry.case:
+                is_contested = entry.stem == entry.asked and self._is_contested(entry.stem)
+                self._namer.name_case(entry, original_of(case.source), is_contested)
+                ledger.save(entry)
+        return entry
 
+    def overview(self, stem: str, suffix: str, inputs: Collection[str]) -> Entry:
+        """The entry of a file that belongs to the whole study. It gets a number if its name is an input or is taken."""
+        with self._ledger.locked():
+            for entry in sorted(self._ledger.refresh().having("asked", f"<{stem}>"), key=lambda entry: entry.stem):
+                if str(self._ledger.out / f"{entry.stem}{suffix}") not in inputs:
+                    return entry
+            entry = self._namer.claim(f"<{stem}>", Identity(), [stem])
+            self._ledger.save(entry)
+            return entry
 
-def _known(ledger: Ledger) -> dict[tuple[str, int], Entry]:
-    entries = list(ledger.entries())
-    known = {(entry.source, entry.occurrence): entry for entry in entries}
-    for entry in entries:
-        moved = os.path.realpath(ledger.out / entry.source_from_out)
-        if entry.source_from_out and not os.path.exists(entry.source) and os.path.isfile(moved):
-            known.setdefault((moved, entry.occurrence), entry)
-    return known
+    def _known(self, case: Case, occurrence: int) -> Entry | None:
+        entries = self._namer.entries_of(case.source, case.scan.stem)
+        stored = (self._ledger.read(entry.id) for entry in entries if entry.occurrence == occurrence)
+        return next(filter(None, stored), None)
 
+    def _stems(self, case: Case) -> list[str]:
+        """The scan's own stem, or what tells it from its namesakes: the folders above it, or else its extension."""
+        key, scan = folded(case.scan.stem), Path(os.path.abspath(case.scan))
+        namesakes = self._namesakes[key]
+        if len(namesakes) == 1:
+            stems = usual_stems(scan.stem, scan)
+            return stems[:1] if self._namer.entries_of(case.source, scan.stem) else stems
+        if key not in self._endings:
+            folders = [Path(os.path.abspath(path)).parts[:-1] for path in namesakes.values()]
+            self._endings[key] = Counter(parts[start:] for parts in folders for start in range(len(parts) + 1))
+        folders_here, endings = scan.parts[:-1], self._endings[key]
+        beside = endings[folders_here]
+        start = next(n for n in range(len(folders_here), -1, -1) if endings[folders_here[n:]] == beside)
+        extension = [scan.suffix[1:].lower()] if beside > 1 else []
+        return ["_".join([*folders_here[max(start, 1) :], scan.stem, *extension])]
 
-def _claim(
-    ledger: Ledger, stems: Iterable[str], files: Callable[[str], list[str]], source: str, occurrence: int
-) -> Entry:
-    same_drive = os.path.isabs(source) and Path(source).drive == ledger.out.drive
-    from_out = os.path.relpath(source, ledger.out) if same_drive else ""
-    candidates = (Entry(stem, source, from_out, occurrence) for stem in stems)
-    return next(
-        entry
-        for entry in candidates
-        if not any(os.path.lexists(ledger.out / name) for name in files(entry.stem)) and ledger.claim(entry)
-    )
-
-
-def _stems(scan: Path, namesakes: list[Path], occurrence: int) -> Iterator[str]:
-    """The scan's own stem, or what tells it from its namesakes: the folders above it, or else its extension."""
-    path = Path(os.path.abspath(scan))
-    others = [Path(os.path.abspath(other)) for other in namesakes]
-    folders = path.parts[1:-1]
-    elsewhere = [other.parts[1:-1] for other in others if other.parent != path.parent]
-    unique = (n for n in range(1, len(folders)) if all(other[-n:] != folders[-n:] for other in elsewhere))
-    depth = next(unique, len(folders)) if elsewhere else 0
-    extension = [path.suffix[1:].lower()] * (len(elsewhere) < len(others))
-    stem = _shortened("_".join([*folders[len(folders) - depth :], path.stem, *extension]))
-    if not occurrence:
-        yield stem
-        if not others and folders:
-            yield _shortened(f"{folders[-1]}_{stem}")
-    yield from _numbered(stem)
-
-
-def _numbered(stem: str) -> Iterator[str]:
-    return (f"{stem}_{number}" for number in count(2))
-
-
-def _shortened(stem: str) -> str:
-    return stem.encode(errors="replace")[-_LONGEST:].decode(errors="ignore").lstrip(".") or "scan"
+    def _is_contested(self, stem: str) -> bool:
+        """Whether another patient's scan in this study has the same name but for the jaw."""
+        name = folded(case_name(stem))
+        if name not in self._contested:
+            sources = [original_of(path) for other in self._stems_by_case[name] for path in self._namesakes[other]]
+            self._contested[name] = len({patient_key(path.stem, path) or path for path in sources}) > 1
+        return self._contested[name]

@@ -1,8 +1,10 @@
 """The summary table and the contact sheet, in which a case has the same number."""
 
+import os
 import textwrap
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
@@ -17,13 +19,27 @@ _CAPTION, _GAP, _LETTERS = 64, 12, 46
 _INK, _FAINT, _RED, _PALE_RED = (30, 34, 42), (95, 100, 110), (170, 30, 30), (253, 238, 238)
 
 
+def without_folders(outcome: Outcome, files: Sequence[Path], out: Path) -> Outcome:
+    """An outcome fit to be passed on. It gives the files that it speaks of by name alone, since their folders often
+    bear a patient's name."""
+    names = {str(form): path.name for path in files for form in (path, path.absolute())} | {f"{out}{os.sep}": ""}
+
+    def shorten(text: str) -> str:
+        for path in sorted(names, key=len, reverse=True):
+            text = text.replace(path, names[path])
+        return text
+
+    warnings = tuple(map(shorten, outcome.warnings))
+    return replace(outcome, scan=Path(outcome.scan.name), message=shorten(outcome.message), warnings=warnings)
+
+
 def write_summary(path: Path, outcomes: Sequence[Outcome]) -> None:
     """One row a case. It can be given as a case list too."""
     rows = (
         {
             "case": number,
             "name": outcome.name,
-            "scan": str(outcome.scan.absolute()),
+            "scan": outcome.scan.name,
             "status": "failed" if outcome.status == "failed" else "done",
             "warnings": " | ".join(outcome.warnings),
             "error": outcome.message if outcome.status == "failed" else None,

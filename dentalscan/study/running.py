@@ -1,25 +1,24 @@
 """A study from its inputs to its summary."""
 
-import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from dentalscan import __version__
-from dentalscan.errors import DentalScanError
-from dentalscan.files.paths import PathLike
-from dentalscan.resources import RESOURCES
+from dentalscan.errors import DentalScanError, DiskFull
+from dentalscan.files.ledger import HIDDEN, Entry, Ledger
+from dentalscan.files.paths import PathLike, real_path, system_path
+from dentalscan.files.placing import Made, place, withdraw
+from dentalscan.files.publishing import Place
 from dentalscan.study.cases import Case, find_cases, is_single_scan
-from dentalscan.study.cluster import run_on_cluster
+from dentalscan.study.dispatch import dispatch
 from dentalscan.study.job import Job
-from dentalscan.study.ledger import HIDDEN, Ledger, digest
-from dentalscan.study.naming import name_cases, name_overview
+from dentalscan.study.naming import Names
 from dentalscan.study.outcome import Outcome, Study
-from dentalscan.study.processes import Answers, run_here, run_in_processes, usual_workers
+from dentalscan.study.resuming import Keys, corrected_files
 from dentalscan.study.task import Answer, Task
 
 Progress = Callable[[int, int, Outcome | None], None]
@@ -46,103 +45,138 @@ def run_study(
     if workers is not None and workers < 1:
         raise DentalScanError(f"there must be at least one worker, not {workers}")
     for path in job.files().values():
-        if not path.is_file():
+        if not os.path.isfile(path):
             raise DentalScanError(f"{path}: no such file")
-    run = _Run(find_cases(job, paths, Path(out)), paths, Ledger(Path(out)), progress)
+    ledger = Ledger(out)
     try:
-        pending = run.keep_what_is_current()
-        with closing(_answers([run.task(index) for index in pending], job.device, workers, cluster)) as answers:
-            for position, answer in answers:
-                run.accept(pending[position], answer)
-        return run.conclude(job)
-    finally:
-        for entry in run.claimed:
-            run.ledger.release(entry)
-
-
-def _answers(tasks: Sequence[Task], device: str, workers: int | None, cluster: Any) -> Answers:
-    if cluster is not None and tasks:
-        return run_on_cluster(tasks, cluster)
-    if workers == 1 or len(tasks) <= 1:
-        return run_here(tasks)
-    return run_in_processes(tasks, min(workers or usual_workers(device), len(tasks)))
+        with ledger.workplace() as workplace, ExitStack() as stack:
+            if not is_single_scan(paths):  # Two studies of one kind would replace each other's summary.
+                stack.enter_context(ledger.locked(f"{job.OVERVIEW_PREFIX}study", patience_seconds=0))
+            run = _Run(find_cases(job, paths, Path(out)), paths, ledger.refresh(), workplace, progress)
+            stack.callback(run.release)
+            with closing(dispatch(run.tasks(), job.device, workers, cluster)) as answers:
+                for task, answer in answers:
+                    run.accept(task.index, answer)
+            return run.conclude(job)
+    except DiskFull:
+        raise DiskFull.at(out) from None
 
 
 class _Run:
     """The bookkeeping of one call. Only this, in the calling process, changes what the user sees in the folder."""
 
-    def __init__(self, cases: list[Case], named: list[Path], ledger: Ledger, progress: Progress | None) -> None:
-        self.cases, self.ledger, self.progress = cases, ledger, progress
+    def __init__(
+        self, cases: list[Case], named: list[Path], ledger: Ledger, workplace: Path, progress: Progress | None
+    ) -> None:
+        self.cases, self.ledger, self.workplace = cases, ledger, workplace
+        self.progress = progress or (lambda done, total, outcome: None)
         self.has_overview = not is_single_scan(named)
-        used = [path for case in cases for path in (case.scan, *case.job.files().values())]
-        self.protected = {os.path.realpath(path): "an input" for path in (*named, *used)}
-        self.claimed = name_cases(cases, ledger)
+        others = {*named, *(path for case in cases for path in case.job.files().values())}
+        self.inputs = {str(path) for path in (*map(real_path, others), *(case.source for case in cases))}
+        self.names = Names(cases, ledger)
+        self.entries: dict[int, Entry] = {}
+        self.keys: dict[int, str | None] = {}
         self.outcomes: dict[int, Outcome] = {}
-        self.keys: dict[int, str] = {}
+        self.unused: dict[str, Entry] = {}
 
-    def keep_what_is_current(self) -> list[int]:
-        """Settle the cases that need no work, and return the others' indices."""
-        if self.progress:
-            self.progress(0, len(self.cases), None)
-        digest_once, version = cache(digest), _version()
-        for index, (case, entry) in enumerate(zip(self.cases, self.claimed, strict=True)):
-            files = {name: digest_once(path) for name, path in {"scan": case.scan, **case.job.files()}.items()}
-            self.keys[index] = hashlib.sha256(ascii((version, case.job.options() | files)).encode()).hexdigest()
-            stored = self.ledger.current(entry, case.job.variant, self.keys[index])
+    def tasks(self) -> Iterator[Task]:
+        """The cases that need work, each looked at only when it is asked for. The others are settled on the way."""
+        self.progress(0, len(self.cases), None)
+        keys = Keys()
+        for index, case in enumerate(self.cases):
+            entry = self.entries[index] = self.names.entry(index)
+            self.unused |= {} if entry.written else {entry.id: entry}
             if case.problem:
                 self._fail(index, case.problem)
-            elif stored and (stored["thumbnail"] or not self.has_overview):
-                self._succeed(index, "kept", stored)
-        return [index for index in range(len(self.cases)) if index not in self.outcomes]
-
-    def task(self, index: int) -> Task:
-        """A case in a form that means the same in any working folder."""
-        case, entry = self.cases[index], self.claimed[index]
-        job = replace(case.job, **case.job.files())  # type: ignore[arg-type]
-        return Task(job, case.scan.absolute(), entry.stem, self.ledger.workplace(entry), self._thumbnail(index))
+                continue
+            self.keys[index] = keys.of(case)
+            if not self._keep(index):
+                job = replace(case.job, **case.job.files())  # type: ignore[arg-type]
+                yield Task(index, job, case.scan.absolute(), Place.of(entry, self.workplace), self._thumbnail(index))
 
     def accept(self, index: int, answer: Answer) -> None:
         """Put a finished case's files in place, or record why there are none."""
-        case, entry = self.cases[index], self.claimed[index]
-        if answer.folder is None or answer.report is None:
-            return self._fail(index, answer.problem)
-        result = answer.report | {"key": self.keys[index], "thumbnail": self._thumbnail(index)}
-        result["main"] = case.job.main_files(entry.stem)[0]
+        entry, kind = self.entries[index], self.cases[index].job.variant
         try:
-            notes = self.ledger.publish(entry, case.job.variant, answer.folder, result, self.protected)
+            if isinstance(answer, DentalScanError):
+                raise answer
+            answer.notes |= {"key": self.keys[index], "thumbnail": self._thumbnail(index)}
+            result, warnings = place(self.ledger, entry, kind, answer, self.inputs)
+        except DiskFull:
+            raise
         except DentalScanError as error:
-            return self._fail(index, str(error))
-        return self._succeed(index, "done", result, notes)
+            self._fail(index, ". ".join([str(error), *self._withdraw(index)]))
+        else:
+            self.unused.pop(entry.id, None)
+            self._succeed(index, "done", result, warnings)
+        finally:
+            if isinstance(answer, Made):
+                shutil.rmtree(system_path(answer.folder), ignore_errors=True)
 
     def conclude(self, job: Job) -> Study:
         """Write the summary and the contact sheet."""
         outcomes = tuple(self.outcomes[index] for index in range(len(self.cases)))
         if not self.has_overview:
             return Study(outcomes)
-        from dentalscan.study.overview import write_contact_sheet, write_summary
+        from dentalscan.study.overview import without_folders, write_contact_sheet, write_summary
 
-        (summary,) = self._overview(job, "summary", ".csv", lambda path: write_summary(path, outcomes))
-        pages = self._overview(job, "contact-sheet", ".png", lambda path: write_contact_sheet(path, outcomes))
+        shared, sources = [], []
+        for case, outcome in zip(self.cases, outcomes, strict=True):
+            paths = [
+                case.scan,
+                case.listed_in or case.scan,
+                *(Path(getattr(case.job, name)) for name in case.job.files()),
+            ]
+            shared.append(without_folders(outcome, paths, self.ledger.out))
+            sources.append([outcome.name, case.scan.name, self.ledger.way_to(case.source)])
+        (summary,) = self._overview(job, "summary", ".csv", lambda path: write_summary(path, shared), sources=sources)
+        pages = self._overview(job, "contact-sheet", ".png", lambda path: write_contact_sheet(path, shared))
         return Study(outcomes, summary, pages)
 
-    def _overview(self, job: Job, stem: str, suffix: str, write: Callable[[Path], None]) -> tuple[Path, ...]:
-        entry = name_overview(job.OVERVIEW_PREFIX + stem, suffix, self.ledger, self.protected)
-        self.claimed.append(entry)
-        folder, result = Path(f"{self.ledger.workplace(entry)}{os.getpid()}"), dict[str, Any](main=None)
-        write(folder / f"{entry.stem}{suffix}")
-        self.ledger.publish(entry, "", folder, result, self.protected)
+    def release(self) -> None:
+        """Give back the names under which nothing was written."""
+        for entry in self.unused.values():
+            self.ledger.release(entry)
+
+    def _keep(self, index: int) -> bool:
+        """Settle a case whose result is there already, made from the same inputs."""
+        stored = self.entries[index].results.get(self.cases[index].job.variant, {})
+        if self.keys[index] is None or stored.get("key") != self.keys[index]:
+            return False
+        corrected = corrected_files(self.ledger, stored)
+        if corrected is None or (self.has_overview and not stored["thumbnail"] and not corrected):
+            return False
+        notes = [f"{name} was corrected after this result was made, and is left as it is." for name in corrected[:1]]
+        self._succeed(index, "kept", stored, notes)
+        return True
+
+    def _withdraw(self, index: int) -> list[str]:
+        """A result of other inputs must not pass for that of a run that failed. A scan that is only absent, as on a
+        drive that is not plugged in, says nothing against its result."""
+        entry, kind = self.entries[index], self.cases[index].job.variant
+        if self.keys[index] and kind in entry.results and entry.results[kind].get("key") != self.keys[index]:
+            with suppress(DentalScanError):
+                return withdraw(self.ledger, entry, kind, self.inputs)
+        return []
+
+    def _overview(
+        self, job: Job, stem: str, suffix: str, write: Callable[[Path], None], **notes: Any
+    ) -> tuple[Path, ...]:
+        entry = self.names.overview(job.OVERVIEW_PREFIX + stem, suffix, self.inputs)
+        self.unused[entry.id] = entry
+        write(self.workplace / stem / f"{entry.stem}{suffix}")
+        result, _ = place(self.ledger, entry, "", Made(self.workplace / stem, notes=notes), self.inputs)
         return tuple(self.ledger.out / name for name in sorted(result["files"], key=len))
 
     def _thumbnail(self, index: int) -> str | None:
-        name = f"{HIDDEN}/pictures/{self.claimed[index].id}-{self.cases[index].job.variant}.jpg"
+        name = f"{HIDDEN}/pictures/{self.entries[index].id}-{self.cases[index].job.variant}.jpg"
         return name if self.has_overview else None
 
     def _succeed(
         self, index: int, status: Literal["done", "kept"], result: dict[str, Any], notes: Sequence[str] = ()
     ) -> None:
-        out, scan, stem = self.ledger.out, self.cases[index].scan, self.claimed[index].stem
+        out, scan, stem = self.ledger.out, self.cases[index].scan, self.entries[index].stem
         files = tuple(out / name for name in result["files"] if name != result["thumbnail"])
-        self.protected |= dict.fromkeys(map(str, files), "the result of another case")
         warnings, thumbnail = (*result["warnings"], *notes), result["thumbnail"] and out / result["thumbnail"]
         self._record(
             index, Outcome(stem, scan, status, result["headline"], files, result["summary"], warnings, thumbnail)
@@ -153,15 +187,8 @@ class _Run:
         message = " ".join(problem.replace(str(scan.absolute()), str(scan)).splitlines())
         if not message.startswith(str(scan)):
             message = f"{scan}: {message}"
-        self._record(index, Outcome(self.claimed[index].stem, scan, "failed", message))
+        self._record(index, Outcome(self.entries[index].stem, scan, "failed", message))
 
     def _record(self, index: int, outcome: Outcome) -> None:
         self.outcomes[index] = outcome
-        if self.progress:
-            self.progress(len(self.outcomes), len(self.cases), outcome)
-
-
-def _version() -> list[Any]:
-    """What changes when DentalScan, its weights or its catalogues are replaced."""
-    shipped = sorted(path for path in RESOURCES.rglob("*") if path.suffix in (".safetensors", ".csv", ".toml"))
-    return [__version__, *(digest(path) for path in shipped)]
+        self.progress(len(self.outcomes), len(self.cases), outcome)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dentalscan.mesh.reading import read_mesh
-from dentalscan.mesh.units import MILLIMETRES
 from dentalscan.segmentation.exports import check_kinds, export
 from dentalscan.segmentation.notation import label
+from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import save_segmentation
 from dentalscan.study.job import Job, Result
@@ -22,27 +21,22 @@ class SegmentationJob(Job):
     """Writes `<stem>.vtp` and `<stem>.json`, the `exports` asked for and, with `picture`, `<stem>.png`.
 
     `notation` is how pictures and the summary write a tooth. The files always hold FDI numbers.
+    A scan that carries labels keeps them, unless `ignore_labels` is set.
     """
 
     exports: Sequence[str] = ()
     picture: bool = False
     notation: str = "FDI"
+    ignore_labels: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "exports", check_kinds(self.exports))
         label(11, self.notation)
 
-    def main_files(self, stem: str) -> list[str]:
-        return [f"{stem}.vtp", f"{stem}.json", *[f"{stem}.png"] * self.picture]
-
     def run(self, scan: Path, folder: Path, stem: str) -> Result:
-        mesh = read_mesh(scan, self.units)  # Before torch is imported, so that a bad file is refused at once.
-        from dentalscan.segmentation.pipeline import segment
-
-        pin = self.pin and (self.pin[0], [value * MILLIMETRES[self.units or "mm"] for value in self.pin[1]])
-        found = segment(mesh, jaw=self.jaw, weights=self.weights, device=self.device, units="mm", pin=pin)
-        return self._write(found, folder, stem)
+        options = {name: getattr(self, name) for name in ("jaw", "weights", "device", "units", "pin", "ignore_labels")}
+        return self._write(segment(scan, **options), folder, stem)
 
     def _write(self, segmentation: Segmentation, folder: Path, stem: str) -> Result:
         def draw(size: int) -> "Image":

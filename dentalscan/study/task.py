@@ -1,11 +1,12 @@
 """One case, as it is handed to whichever process runs it."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from dentalscan.errors import DentalScanError
+from dentalscan.errors import DentalScanError, DiskFull
+from dentalscan.files.placing import Made
+from dentalscan.files.publishing import Place, gathering
 from dentalscan.study.job import Job
 
 THUMBNAIL_SIZE = 320
@@ -13,37 +14,39 @@ THUMBNAIL_SIZE = 320
 
 @dataclass(frozen=True)
 class Task:
-    """All paths are absolute. `thumbnail` is where the contact sheet's picture goes within the results, if wanted."""
+    """The case at `index` of its study. All paths are absolute.
 
+    `thumbnail` is where the contact sheet's picture goes within the results, if there is to be one.
+    """
+
+    index: int
     job: Job
     scan: Path
-    stem: str
-    workplace: Path
+    place: Place
     thumbnail: str | None
 
 
-@dataclass(frozen=True)
-class Answer:
-    """The hidden `folder` that holds a case's files, with what the job reported, or else the `problem`."""
-
-    folder: Path | None = None
-    report: dict[str, Any] | None = None
-    problem: str = ""
+# A case's finished files, or why there are none.
+Answer = Made | DentalScanError
 
 
-def perform(task: Task) -> Answer:
+def perform(task: Task, progress: object = None) -> Answer:
     """Run a case in a new folder, so that a second attempt cannot meet what a killed one left. Never raises."""
-    folder = Path(f"{task.workplace}{secrets.token_hex(4)}")
+    place = replace(task.place, folder=task.place.folder / secrets.token_hex(4))
     try:
-        result = task.job.run(task.scan, folder, task.stem)
+        with gathering(place) as made:
+            result = task.job.run(task.scan, place.folder, place.stem)
         if task.thumbnail:
             from dentalscan.mesh.picture import save_picture
 
-            save_picture(folder / task.thumbnail, result.draw(THUMBNAIL_SIZE))
+            save_picture(place.folder / task.thumbnail, result.draw(THUMBNAIL_SIZE))
+    except DiskFull as error:
+        return DiskFull(str(error))
     except DentalScanError as error:
-        return Answer(problem=str(error))
+        return DentalScanError(str(error))
     except MemoryError:
-        return Answer(problem="there is not enough memory; try fewer --workers")
+        return DentalScanError("there is not enough memory; use fewer workers")
     except Exception as error:
-        return Answer(problem=f"failed unexpectedly with {type(error).__name__}: {error}")
-    return Answer(folder, {"summary": result.summary, "headline": result.headline, "warnings": list(result.warnings)})
+        return DentalScanError(f"failed unexpectedly with {type(error).__name__}: {error}")
+    made.notes = {"summary": result.summary, "headline": result.headline, "warnings": list(result.warnings)}
+    return made

@@ -59,12 +59,13 @@ def write(path: Path, contents: MeshFile) -> None:
             tag.SetName("SPACE")
             tag.InsertNextValue(contents.mesh.space)
             polydata.GetFieldData().AddArray(tag)
+    path.touch()  # Python can say why a file cannot be made, and VTK cannot. What fails after that lacks room.
     writer.SetFileName(os.fsencode(path))
     writer.SetInputData(polydata)
     with _complaints() as complaints:
         written = writer.Write()
     if not written or complaints.GetOutput():
-        raise OSError(errno.EIO, "the disk is full or the folder is read-only")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _read_legacy(path: Path, head: bytes) -> Any:

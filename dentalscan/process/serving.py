@@ -1,7 +1,7 @@
-"""The worker's side of the worker process, and the files through which the two sides talk.
+"""The child's side of a child process, and the files through which the two sides talk.
 
 A line on standard input says that a request is ready; the end of that input means stop. Everything else goes through
-files in a private folder, which Slicer can poll on every platform without a thread.
+files in a private folder, which the parent can poll on every platform without a thread.
 """
 
 import faulthandler
@@ -11,8 +11,7 @@ import os
 import pickle
 import queue
 import shutil
-import sys
-import sysconfig
+import signal
 import threading
 import traceback
 from pathlib import Path
@@ -21,9 +20,6 @@ from typing import Any
 from dentalscan.errors import DentalScanError
 
 REQUEST, PROGRESS, REPLY, LOG = "request", "progress", "reply", "log"
-
-# Packages that the worker needs in another version than Slicer's own. See `dependencies`.
-PRIVATE_PACKAGES = Path(sysconfig.get_path("purelib")) / "dentalscan-worker"
 
 
 def post(path: Path, value: Any) -> None:
@@ -41,12 +37,12 @@ def collect(path: Path) -> Any:
     return pickle.loads(content)
 
 
-def serve(folder: Path) -> None:
+def serve(private_folder: str) -> None:
     """Answer requests until standard input closes."""
+    folder = Path(private_folder)
     faulthandler.enable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interruption means.
     gc.set_threshold(100_000)  # Frequent collections slow the import of torch.
-    if PRIVATE_PACKAGES.is_dir():
-        sys.path.insert(0, str(PRIVATE_PACKAGES))
     # On Windows, loading a DLL can hang while a thread waits on descriptor 0, so wait on a copy.
     orders = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -60,7 +56,7 @@ def serve(folder: Path) -> None:
 def _listen(orders: int, requests: "queue.Queue[bytes]", folder: Path) -> None:
     while order := os.read(orders, 1):
         requests.put(order)
-    shutil.rmtree(folder, ignore_errors=True)  # Slicer may have crashed, and the folder may hold a scan.
+    shutil.rmtree(folder, ignore_errors=True)  # The parent may have crashed, and the folder may hold a scan.
     os._exit(0)
 
 
