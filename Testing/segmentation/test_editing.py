@@ -6,7 +6,7 @@ import pytest
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, concatenate
 from dentalscan.segmentation import editing
-from dentalscan.segmentation.outlining import enclosed_faces, redraw
+from dentalscan.segmentation.outlining import enclosed_faces, move_border, redraw
 from dentalscan.segmentation.result import Segmentation
 
 CENTRES = {44: 5.0, 45: 15.0, 47: 35.0}
@@ -131,3 +131,34 @@ def test_a_bridge_over_the_curve_does_not_let_the_tooth_flood_the_scan(row):
     bridged = concatenate([row.mesh, Mesh(side, np.array([[0, 2, 3], [0, 3, 1]]))])
     inside = enclosed_faces(bridged, circle(15, 4.8))
     assert overlap(bridged, inside, within(bridged, 15, 4.8)) > 0.9
+
+
+def stretch(radii):
+    """Points over the +y third of tooth 45, at these distances from its centre."""
+    angles, radii = np.radians(np.linspace(30, 150, len(radii))), np.array(radii)
+    return np.c_[15 + radii * np.cos(angles), radii * np.sin(angles), np.sqrt(np.maximum(RADIUS**2 - radii**2, 0))]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    ("radii", "gains", "loses"),
+    [
+        ([4, 5.5, 5.5, 5.5, 4], True, False),
+        ([4, 2.5, 2.5, 2.5, 4], False, True),
+        ([4, 5.5, 5.5, 2.5, 2.5, 4], True, True),
+    ],
+)
+def test_a_stretch_moves_only_its_own_part_of_the_border(row, radii, gains, loses, direction):
+    result = move_border(row, 45, stretch(radii)[::direction])
+    before, after, areas = row.labels == 45, result.labels == 45, row.mesh.areas
+    assert (areas[after & ~before].sum() > 2, areas[before & ~after].sum() > 2) == (gains, loses)
+    changed = row.mesh.centroids[result.labels != row.labels]
+    distances = np.hypot(changed[:, 0] - 15, changed[:, 1])
+    assert changed[:, 1].min() > 1.5 and distances.min() > min(radii) - 0.5 and distances.max() < max(radii) + 0.3
+
+
+def test_a_stretch_must_end_on_the_border_unless_it_goes_right_round(row):
+    with pytest.raises(DentalScanError, match="present border"):
+        move_border(row, 45, stretch([4, 2, 0.1]))
+    assert np.array_equal(move_border(row, 45, circle(15, 3)).labels, redraw(row, 45, circle(15, 3)).labels)
+    assert 47 in numbers(move_border(editing.delete(row, 47), 47, circle(35, 4.3)))
