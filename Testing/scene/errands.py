@@ -41,3 +41,8 @@ def die(signal, progress):
 def is_running(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.exists() and stat.read_text().rsplit(")")[-1].split()[0] != "Z"
+
+
+def install_slowly(_step, progress):
+    progress("Fetching torch", 0.4)
+    time.sleep(600)

@@ -1,44 +1,46 @@
-"""First use, with pip and the PyTorch extension replaced by recorders. Nothing is downloaded."""
+"""First use. pip is real where it can be, on a folder of wheels, and otherwise a recorder. Nothing is downloaded."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-from types import SimpleNamespace
-from urllib.parse import urlparse
-from urllib.request import url2pathname
+import zipfile
 
 import pytest
-import slicer
 
 from dentalscan.errors import DentalScanError
 from dentalscan.scene import dependencies
-from dentalscan.scene.dependencies import require_packages
+from dentalscan.scene.dependencies import InstallError, with_packages
+from dentalscan.scene.installing import Install, install
+from dentalscan.scene.worker import Worker
+from Testing.scene import errands, scenes
+
+PINS = ("numpy==2.4.6", "scipy==1.17.1", "vtk==9.6.2", "pillow==12.2.0")
+
+
+def nothing():
+    return "done"
+    yield
 
 
 class FreshSlicer:
     def __init__(self, patch, folder):
-        self.versions = {"numpy": "2.4.6", "scipy": "1.17.1", "vtk": "9.6.2", "pillow": "12.2.0"}
-        self.installs, self.online = [], True
-        logic = SimpleNamespace(installTorch=lambda torchVersionRequirement: self.install("extension", ["torch"]))
-        patch.setitem(sys.modules, "PyTorchUtils", SimpleNamespace(PyTorchUtilsLogic=lambda: logic))
-        patch.setattr(slicer.util, "pip_install", lambda arguments: self.install("pip", arguments))
+        self.versions, self.installs, self.folder = dict(pin.split("==") for pin in PINS), [], folder
+        patch.setattr(dependencies, "MINIMUM_VERSIONS", {"torch": "2.2", "safetensors": "0.4"})
         patch.setattr(dependencies, "_version", lambda name: self.versions.get(name, ""))
         patch.setattr(dependencies, "PRIVATE_PACKAGES", folder)
-        patch.delenv("PIP_CONSTRAINT", raising=False)
+        patch.delenv("PIP_NO_INDEX", raising=False)
 
-    def install(self, installer, arguments):
-        if not self.online:
-            raise subprocess.CalledProcessError(1, "pip")
-        files = [Path(url2pathname(urlparse(uri).path)) for uri in os.environ["PIP_CONSTRAINT"].split()]
-        self.installs.append((installer, arguments, [pin for file in files for pin in file.read_text().split()]))
-        if "--target" in arguments:
-            Path(arguments[arguments.index("--target") + 1], "numpy").mkdir()
-        else:
-            self.versions |= {name.split(">")[0]: "2.10.0+cpu" for name in arguments}
-
-
-PINS = ["numpy==2.4.6", "scipy==1.17.1", "vtk==9.6.2", "pillow==12.2.0"]
+    def first_use(self, failure=None, installs=True):
+        steps = with_packages(nothing())
+        try:
+            call = next(steps)
+            while True:
+                (step,) = call.args
+                self.installs.append(step)
+                if "--target" in step.arguments:
+                    (self.folder / "numpy").mkdir()
+                elif installs:
+                    self.versions |= {name.split(">")[0]: "2.10.0+cpu" for name in step.arguments}
+                call = steps.send(failure)
+        except StopIteration as end:
+            return end.value
 
 
 @pytest.fixture
@@ -47,55 +49,87 @@ def fresh(monkeypatch, tmp_path):
 
 
 def test_first_use_asks_once_and_installs_with_slicers_own_packages_pinned(desktop, fresh):
-    require_packages()
-    require_packages()
+    assert fresh.first_use() == fresh.first_use() == "done"
     assert len(desktop.dialogs) == 1 and "torch, safetensors" in desktop.dialogs[0]
     assert fresh.installs == [
-        ("extension", ["torch"], PINS),
-        ("pip", ["--only-binary=:all:", "safetensors>=0.4"], PINS),
+        Install("pip", ("light-the-torch>=0.8",), PINS),
+        Install("light_the_torch", ("torch>=2.2",), PINS),
+        Install("pip", ("safetensors>=0.4",), PINS),
     ]
-    assert "PIP_CONSTRAINT" not in os.environ
+
+
+def test_from_a_folder_of_wheels_pip_alone_installs(desktop, fresh, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    fresh.first_use()
+    assert fresh.installs == [Install("pip", ("torch>=2.2", "safetensors>=0.4"), PINS)]
 
 
 def test_declining_installs_nothing_and_says_how_to_go_on(desktop, fresh):
     desktop.decline_next_question()
     with pytest.raises(DentalScanError, match="Try again and choose OK"):
-        require_packages()
+        fresh.first_use()
     assert not fresh.installs
 
 
-def test_an_offline_install_says_what_to_check(desktop, fresh):
-    fresh.online = False
-    with pytest.raises(DentalScanError, match="internet connection"):
-        require_packages()
-    assert "PIP_CONSTRAINT" not in os.environ
+@pytest.mark.parametrize(
+    ("printed", "cause"),
+    [
+        ("ERROR: Could not install packages due to an OSError: [Errno 28] No space left on device", "disk is full"),
+        ("ERROR: Could not install packages due to an OSError: [WinError 5] Zugriff verweigert", "cannot be written"),
+        ("Retrying after NewConnectionError('...')\nERROR: No matching distribution found", "cannot be reached"),
+        ("Retrying after SSLError(SSLCertVerificationError(1))\nERROR: No matching distribution found", "certificate"),
+        ("Retrying after ProxyError('...', NewConnectionError('...'))", "proxy"),
+        ("ERROR: ResolutionImpossible", "versions of numpy"),
+        ("ERROR: No matching distribution found for torch>=2.2", "No release for this system"),
+        ("Collecting torch\nERROR: Wheel 'torch' is invalid.\nExit code 1", "Wheel 'torch' is invalid"),
+    ],
+)
+def test_a_failed_install_names_its_cause(desktop, fresh, printed, cause):
+    with pytest.raises(InstallError, match=cause) as failure:
+        fresh.first_use(failure=printed)
+    assert failure.value.log == printed and len(fresh.installs) == 1
 
 
-def test_an_install_that_ends_quietly_without_torch_is_a_failure(desktop, fresh, monkeypatch):
-    monkeypatch.setattr(fresh, "install", lambda *_arguments: None)
-    with pytest.raises(DentalScanError, match="could not be installed"):
-        require_packages()
-
-
-@pytest.mark.parametrize(("installed", "advice"), [(True, "is installed.*restart"), (False, "Extensions Manager")])
-def test_the_pytorch_extension_is_fetched_if_it_is_absent(desktop, fresh, monkeypatch, installed, advice):
-    monkeypatch.setitem(sys.modules, "PyTorchUtils", None)
-    manager = SimpleNamespace(installExtensionFromServer=lambda name, restart: name == "PyTorch" and installed)
-    slicer.app.extensionsManagerModel = lambda: manager
-    with pytest.raises(DentalScanError, match=advice):
-        require_packages()
+def test_an_install_that_ends_quietly_without_torch_is_a_failure(desktop, fresh):
+    with pytest.raises(DentalScanError, match="cannot see torch"):
+        fresh.first_use(installs=False)
 
 
 def test_on_an_intel_mac_the_worker_gets_its_own_numpy_and_slicer_keeps_its(desktop, fresh, monkeypatch, tmp_path):
     monkeypatch.setattr(dependencies, "_is_intel_mac", lambda: True)
-    require_packages()
+    monkeypatch.setattr(dependencies, "sys", type("sys", (), {"platform": "darwin"}))
+    fresh.first_use()
     assert fresh.installs == [
-        ("pip", ["--only-binary=:all:", "torch>=2.2", "safetensors>=0.4"], PINS),
-        ("pip", ["--only-binary=:all:", "--target", str(tmp_path), "numpy>=1.26.4,<2"], []),
+        Install("pip", ("torch>=2.2", "safetensors>=0.4"), PINS),
+        Install("pip", ("--target", str(tmp_path), "numpy>=1.26.4,<2"), ()),
     ]
 
 
 def test_without_the_application_nothing_is_installed_and_an_old_torch_is_named(fresh):
     fresh.versions |= {"torch": "1.13.1", "safetensors": "0.8.0"}
     with pytest.raises(DentalScanError, match=r"with pip: torch$"):
-        require_packages()
+        fresh.first_use()
+
+
+def test_real_pip_reports_its_stages_and_keeps_to_the_pins(tmp_path):
+    with zipfile.ZipFile(tmp_path / "crown-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("crown.py", "")
+        wheel.writestr("crown-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: crown\nVersion: 1.0\n")
+        wheel.writestr("crown-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("crown-1.0.dist-info/RECORD", "")
+    arguments, stages = ("--no-index", f"--find-links={tmp_path}", f"--target={tmp_path / 'site'}", "crown>=1"), []
+    assert "ResolutionImpossible" in install(Install("pip", arguments, ("crown==0.5",)), lambda *_stage: None)
+    assert install(Install("pip", arguments, ()), lambda stage, _fraction: stages.append(stage)) is None
+    assert "Fetching crown" in stages and (tmp_path / "site" / "crown.py").exists()
+
+
+def test_the_panel_shows_an_install_as_it_runs_and_cancel_stops_it(desktop, fresh, sample, monkeypatch):
+    monkeypatch.setattr(dependencies, "install", errands.install_slowly)
+    panel = desktop.open("ToothSegmentation")
+    panel.logic.worker = Worker()
+    scenes.load_segmented(desktop.scene, sample)
+    desktop.click(panel.ui.applyButton)
+    desktop.until(lambda: panel.ui.statusLabel.text == "Fetching torch")
+    assert panel.ui.progressBar.visible and panel.ui.progressBar.value == 40
+    desktop.click(panel.ui.cancelButton)
+    assert panel.logic.worker.pid is None and panel.ui.applyButton.enabled

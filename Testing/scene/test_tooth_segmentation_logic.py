@@ -254,3 +254,10 @@ def test_slicer_finds_every_tooth_in_the_terminology_under_a_code_of_its_own():
             codes.add(entry.GetTypeObject().GetCodeValue())
     assert len(codes) == 34
     assert "SCT^89625000^Mandibular left first molar tooth" in terminology_entry(36, "lower")
+
+
+def test_hiding_a_scan_hides_its_numbers(scan):
+    numbers = teeth_nodes(scan).numbers.GetDisplayNode()
+    for visible in (False, True):
+        scan.SetDisplayVisibility(visible)
+        assert bool(numbers.GetVisibility() and numbers.GetVisibility3D()) == visible

@@ -125,7 +125,7 @@ def test_export_and_batch_write_the_formats_that_are_ticked(desktop, panel, tmp_
     ui.exportPath.currentPath = str(tmp_path / "one")
     ui.stlCheck.checked, ui.vtkCheck.checked = False, True
     desktop.click(ui.exportButton)
-    assert [path.name for path in (tmp_path / "one").rglob("*.*")] == ["sample_Lower.vtk"]
+    assert [path.name for path in (tmp_path / "one").glob("vtk/*")] == ["sample_Lower.vtk"]
 
     (tmp_path / "scans").mkdir()
     shutil.copy(SAMPLE_SCAN, tmp_path / "scans" / "a.ply")

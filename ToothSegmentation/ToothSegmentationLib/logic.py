@@ -1,6 +1,7 @@
 """Segmenting, correcting and exporting scans in a scene."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,17 @@ class ToothSegmentationLogic(Logic):
         options = {"jaw": jaw, "weights": weights, "device": device, "pin": pin}
         return segmenting.segmentation_steps(modelNode, numbering, discard_corrections, **options)
 
+    def segment_case(self, modelNode: Any, *, progress: Progress | None = None, **options: Any) -> list[str]:
+        """Segment a model, then the unnumbered jaws of its case. Returns why any of those was refused."""
+        return self.start(self.segment_case_steps(modelNode, **options)).wait(progress)
+
+    def segment_case_steps(
+        self, modelNode: Any, *, weights: PathLike | None = None, device: str = "auto", **options: Any
+    ) -> Steps[list[str]]:
+        """`options` are those of `segment_steps`, and apply to the model alone."""
+        yield from self.segment_steps(modelNode, weights=weights, device=device, **options)
+        return (yield from segmenting.case_steps(modelNode, weights=weights, device=device))
+
     def segment_folder(
         self, inputs: PathLike | Iterable[PathLike], out: PathLike, *, progress: Progress | None = None, **options: Any
     ) -> Study:
@@ -70,7 +82,8 @@ class ToothSegmentationLogic(Logic):
 
     def result(self, modelNode: Any) -> Segmentation:
         """The model's labels, jaw, teeth and missing teeth as they are now."""
-        return read_labels(modelNode)
+        segmentation = read_labels(modelNode)
+        return replace(segmentation, labels=segmentation.labels.copy())
 
     def set_numbering(self, modelNode: Any, numbering: str) -> TeethNodes:
         """Show FDI, Universal or Palmer numbers."""
@@ -103,6 +116,21 @@ class ToothSegmentationLogic(Logic):
                 raise DentalScanError(_("Place at least three points round the tooth first"))
             curve = slicer.util.arrayFromMarkupsCurvePoints(curve, world=True)
         return self._correct(modelNode, outlining.redraw, number, np.asarray(curve))
+
+    def move_border(self, modelNode: Any, number: int, stretch: Any) -> TeethNodes:
+        """Move part of a tooth's border onto an open curve node, or (N, 3) points, whose ends lie near that border.
+
+        A curve that goes right round the tooth, or round the place of a missing one, is its whole border.
+        """
+        points = placed_points(stretch) if isinstance(stretch, slicer.vtkMRMLMarkupsNode) else np.asarray(stretch)
+        return self._correct(modelNode, outlining.move_border, number, points)
+
+    def stretch_curve(self, modelNode: Any) -> Any:
+        """An open curve node for `move_border`, which moves with the model."""
+        curve = child(modelNode, "stretch", "vtkMRMLMarkupsCurveNode", _("New border"), _style_border)
+        curve.SetCurveTypeToLinear()
+        share_transform(curve, modelNode)
+        return curve
 
     def border_curve(self, modelNode: Any) -> Any:
         """A closed curve node for `redraw`, which moves with the model."""

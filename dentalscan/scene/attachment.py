@@ -1,13 +1,12 @@
-"""Keeping results on their scan when the user puts it under another transform, or hardens that transform."""
+"""Keeping results with their scan when the user hides it, puts it under a transform, or hardens that transform."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from dentalscan.scene.labels import is_segmented
 from dentalscan.scene.models import landmarks
-from dentalscan.scene.nodes import children, memory, nodes_of, observe_once, share_transform
+from dentalscan.scene.nodes import descendants, memory, nodes_of, observe_once, share_transform
 
 
 def watch_scene(scene: Any) -> None:
@@ -18,23 +17,27 @@ def watch_scene(scene: Any) -> None:
 
 
 def keep_attached(model: Any) -> None:
-    """From now on, move the model's results with it."""
+    """From now on, move and hide the model's results with it."""
     memory(model)["landmarks"] = landmarks(model, world=False)
     observe_once(model, model.TransformModifiedEvent, _follow)
+    observe_once(model, model.DisplayModifiedEvent, follow_visibility)
+    follow_visibility(model)
+
+
+def follow_visibility(model: Any) -> None:
+    """Show the model's numbers and lines in 3D only while it shows there. Their own eyes stay as the user set them."""
+    display = model.GetDisplayNode()
+    seen = bool(display and display.GetVisibility() and display.GetVisibility3D())
+    for node in descendants(model):
+        if node.IsA("vtkMRMLMarkupsNode") and node.GetDisplayNode():
+            node.GetDisplayNode().SetVisibility3D(seen)
 
 
 def _follow(model: Any) -> None:
     before, memory(model)["landmarks"] = memory(model)["landmarks"], landmarks(model, world=False)
     hardened = model.GetParentTransformNode() is None and not np.array_equal(before, memory(model)["landmarks"])
-    for node in _descendants(model):
+    for node in descendants(model):
         if node.IsA("vtkMRMLTransformableNode"):
             if hardened:
                 node.HardenTransform()
             share_transform(node, model)
-
-
-def _descendants(owner: Any) -> Iterator[Any]:
-    for node in children(owner):
-        yield node
-        if node.IsA("vtkMRMLScriptedModuleNode"):
-            yield from _descendants(node)

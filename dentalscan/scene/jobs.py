@@ -1,10 +1,14 @@
 """What runs in the worker process. Importing this loads no torch, so Slicer can name these functions."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.mesh.reading import read_mesh
+from dentalscan.segmentation.labelled import check_agrees, read_labelled
 from dentalscan.segmentation.result import Segmentation
 
 if TYPE_CHECKING:
@@ -12,18 +16,41 @@ if TYPE_CHECKING:
     from dentalscan.study import Study
 
 Progress = Callable[[str, float], None]
+_SCALE = "scale it to millimetres with a transform"
 
 
-def segment(name: str, mesh: Mesh, progress: Progress, **options: Any) -> Segmentation:
-    """Segment the mesh of the model called `name`."""
+def segment(name: str, mesh: Mesh, progress: Progress, labelled: Path | None = None, **options: Any) -> Segmentation:
+    """Segment the mesh of the model called `name`, unless the file `labelled` has labels for the same triangles."""
     progress("Loading the networks", 0.0)
     from dentalscan.segmentation import pipeline
 
     try:
+        if labelled and (given := read_labelled(labelled)) and len(given.labels) == len(mesh.faces):
+            check_agrees(given, options.get("jaw"), None)
+            return given
         return pipeline.segment(mesh, progress=progress, **options)
     except DentalScanError as error:
-        advice = " to the command. In Slicer, scale it to millimetres with a transform" * ("--units" in str(error))
-        raise DentalScanError(f"{name}: {error}{advice}") from None
+        raise DentalScanError(f"{name}: {_advising(error, _SCALE)}") from None
+
+
+def segment_if_possible(name: str, mesh: Mesh, progress: Progress, **options: Any) -> Segmentation | str:
+    """Segment another scan of a case. A refusal is returned, so that it does not stop the rest."""
+    try:
+        return segment(name, mesh, lambda stage, fraction: progress(f"{name}: {stage}", fraction), **options)
+    except DentalScanError as error:
+        return str(error)
+
+
+def read(paths: Sequence[Path], progress: Progress) -> list[Mesh]:
+    """Read scan files."""
+    meshes = []
+    for index, path in enumerate(paths):
+        progress(f"Reading {path.name}", index / len(paths))
+        try:
+            meshes.append(read_mesh(path))
+        except DentalScanError as error:
+            raise DentalScanError(_advising(error, f"drag it into Slicer and {_SCALE}")) from None
+    return meshes
 
 
 def design(*arguments: Any, progress: Progress, **options: Any) -> "Design":
@@ -41,3 +68,8 @@ def study(*arguments: Any, progress: Progress, **options: Any) -> "Study":
         progress(f"{done} of {total} scans", done / max(total, 1))
 
     return run_study(*arguments, progress=report, **options)
+
+
+def _advising(error: DentalScanError, advice: str) -> str:
+    """A message whose advice about units is Slicer's, not the command's."""
+    return re.sub(r"give (its unit with )?--units.*", advice, str(error))

@@ -16,7 +16,8 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
 from dentalscan.mesh.polydata import add_arrays, triangles
 from dentalscan.scene.application import _
-from dentalscan.scene.models import file_space, ras_to, require_surface, world_mesh
+from dentalscan.scene.models import file_space, landmarks, ras_to, require_surface, source_of, world_mesh
+from dentalscan.scene.nodes import memory
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import label_arrays
 
@@ -57,19 +58,26 @@ def pack(segmentation: Segmentation) -> Packed:
         "anchors": transform_points(segmentation.pose, _anchors(segmentation.mesh)).tolist(),
         "confidence": {str(number): float(chance) for number, chance in segmentation.confidence.items()},
         "warnings": segmentation.warnings,
+        "corrected": segmentation.corrected,
+        "drawn": sorted(segmentation.drawn),
+        "labels_from": segmentation.labels_from,
     }
     return Packed(segmentation.labels.astype(np.uint8), record)
 
 
 def unpack(packed: Packed, model: Any) -> Segmentation:
     """A segmentation in world RAS, on the model as it lies now."""
-    mesh, record = world_mesh(model), packed.record
+    require_surface(model)
+    version, known = memory(model).get("labels", (None, None))
+    mesh, record = known.mesh if known and version == _version(model) else world_mesh(model), packed.record
     pose = _rigid_motion(_anchors(mesh), np.array(record["anchors"]))
     if pose is None or len(mesh.faces) != record["faces"]:
         message = _("{name} has been cut, scaled, bent or mirrored since it was segmented; segment it again")
         raise DentalScanError(message.format(name=model.GetName()))
     confidence = {int(number): chance for number, chance in record["confidence"].items()}
-    return Segmentation(mesh, packed.labels.astype(int), record["jaw"], pose, confidence, tuple(record["warnings"]))
+    origin = record["corrected"], frozenset(record.get("drawn", ())), record.get("labels_from")
+    labels, warnings = packed.labels.astype(int), tuple(record["warnings"])
+    return Segmentation(mesh, labels, record["jaw"], pose, confidence, warnings, *origin)
 
 
 def packed_on(model: Any) -> Packed:
@@ -85,8 +93,17 @@ def packed_on(model: Any) -> Packed:
 
 
 def read_labels(model: Any) -> Segmentation:
-    """The model's segmentation, in world RAS."""
-    return unpack(packed_on(model), model)
+    """The model's segmentation, in world RAS. It is the same object until the model changes or moves."""
+    require_surface(model)
+    version, segmentation = memory(model).get("labels", (None, None))
+    if version != _version(model):
+        segmentation = unpack(packed_on(model), model)
+        memory(model)["labels"] = _version(model), segmentation
+    return segmentation
+
+
+def _version(model: Any) -> tuple[int, str, bytes]:
+    return model.GetPolyData().GetMTime(), model.GetAttribute(_ATTRIBUTE), landmarks(model).tobytes()
 
 
 def in_file_space(segmentation: Segmentation, model: Any) -> Segmentation:
@@ -96,7 +113,7 @@ def in_file_space(segmentation: Segmentation, model: Any) -> Segmentation:
     return replace(segmentation, mesh=mesh, pose=segmentation.pose @ ras_to(space))
 
 
-def write_labels(model: Any, segmentation: Segmentation, notation: str, corrected: bool) -> None:
+def write_labels(model: Any, segmentation: Segmentation, notation: str) -> None:
     """Store a segmentation of `world_mesh(model)`. The model's points and cells stay as they are."""
     polydata = model.GetPolyData()
     point_arrays, face_arrays = label_arrays(segmentation)
@@ -106,10 +123,11 @@ def write_labels(model: Any, segmentation: Segmentation, notation: str, correcte
         cell_arrays[name][cells] = values
     add_arrays(polydata.GetPointData(), point_arrays)
     add_arrays(polydata.GetCellData(), cell_arrays)
-    record = pack(segmentation).record | {"notation": notation, "corrected": corrected}
+    record = pack(segmentation).record | {"notation": notation}
     model.SetAttribute(_ATTRIBUTE, json.dumps(record))
     _save_in_a_format_with_labels(model)
     polydata.Modified()
+    memory(model)["labels"] = _version(model), segmentation
 
 
 def _rigid_motion(source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
@@ -126,6 +144,7 @@ def _anchors(mesh: Mesh) -> np.ndarray:
 
 def _save_in_a_format_with_labels(model: Any) -> None:
     """Otherwise Save would offer to overwrite the user's STL, PLY or OBJ, and would drop the labels doing so."""
+    source_of(model)  # It is remembered from now on.
     storage = model.GetStorageNode()
     path = Path(storage.GetFileName()) if storage and storage.GetFileName() else None
     if path and path.suffix.lower() not in (".vtk", ".vtp"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 from os import PathLike as AnyPath
+from pathlib import Path
 from typing import Any
 
 import slicer
@@ -11,7 +12,9 @@ from dentalscan.files.paths import PathLike
 from dentalscan.scene import jobs
 from dentalscan.scene.application import default_scene
 from dentalscan.scene.attachment import watch_scene
-from dentalscan.scene.models import load_model
+from dentalscan.scene.cases import group_as_case
+from dentalscan.scene.dependencies import with_packages
+from dentalscan.scene.models import add_model, load_model
 from dentalscan.scene.task import Result, Steps, Task
 from dentalscan.scene.worker import shared_worker
 from dentalscan.study import Study
@@ -37,9 +40,21 @@ class Logic:
         """Add a scan file to the scene as a model node. `units` is the file's unit, if that is not millimetres."""
         return load_model(self.scene, path, units)
 
+    def load_case(self, paths: Iterable[PathLike]) -> list[Any]:
+        """Add the files of one patient's case as model nodes. If one cannot be read, none is added."""
+        return self.start(self.load_case_steps(paths)).wait()
+
+    def load_case_steps(self, paths: Iterable[PathLike]) -> Steps[list[Any]]:
+        """The files are read in the worker."""
+        files, models = [Path(path) for path in paths], []
+        for path, mesh in zip(files, (yield partial(jobs.read, files)), strict=True):
+            models.append(add_model(self.scene, mesh, path))
+        group_as_case(models)
+        return models
+
     def start(self, steps: Steps[Result]) -> Task[Result]:
         """Begin slow work and return at once."""
-        return Task(steps, self.worker)
+        return Task(with_packages(steps), self.worker)
 
 
 def study_steps(job: Any, inputs: PathLike | Iterable[PathLike], out: PathLike, workers: int | None) -> Steps[Study]:

@@ -8,29 +8,46 @@ from typing import Any
 import numpy as np
 import slicer
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonCore import reference, vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkStaticCellLocator
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
+from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh, unit
 from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.mesh.reading import check_mesh, read_mesh
 from dentalscan.scene.application import _
+from dentalscan.scene.nodes import memory
+
+_LARGEST_FACE_MM = 5.0  # from its centre to a corner
 
 
 def load_model(scene: Any, path: PathLike, units: str | None = None) -> Any:
     """Add a mesh file to the scene where Slicer would put it: as LPS, unless the file says RAS."""
-    mesh = read_mesh(path, units)
+    return add_model(scene, read_mesh(path, units), Path(path))
+
+
+def add_model(scene: Any, mesh: Mesh, path: Path) -> Any:
+    """Add the mesh that was read from this file."""
     space = mesh.space or "LPS"
-    model = scene.AddNewNodeByClass("vtkMRMLModelNode", scene.GenerateUniqueName(Path(path).stem))
+    model = scene.AddNewNodeByClass("vtkMRMLModelNode", scene.GenerateUniqueName(path.stem))
+    memory(model)["source"] = path.absolute()
     model.SetAndObservePolyData(to_polydata(mesh.transformed(ras_to(space))))
     model.CreateDefaultDisplayNodes()
     model.GetDisplayNode().SetColor(0.9, 0.86, 0.78)
     model.AddDefaultStorageNode()
     model.GetStorageNode().SetCoordinateSystem(slicer.vtkMRMLStorageNode.GetCoordinateSystemTypeFromString(space))
     return model
+
+
+def source_of(model: Any) -> Path | None:
+    """The file that the model was loaded from. A saved scene does not keep it, since a path may name the patient."""
+    storage = model.GetStorageNode()
+    if "source" not in memory(model) and storage and storage.GetFileName():
+        memory(model)["source"] = Path(storage.GetFullNameFromFileName())
+    return memory(model).get("source")
 
 
 def require_surface(model: Any) -> None:
@@ -54,7 +71,7 @@ def local_mesh(model: Any) -> Mesh:
 
 def world_mesh(model: Any) -> Mesh:
     """The surface as it is seen, in world RAS."""
-    mesh = replace(local_mesh(model), space="RAS")
+    mesh = replace(local_mesh(model), space="RAS", source=source_of(model))
     parent, matrix = model.GetParentTransformNode(), vtkMatrix4x4()
     if parent is None:
         return mesh
@@ -65,6 +82,21 @@ def world_mesh(model: Any) -> Mesh:
     parent.GetTransformToWorld(warp)
     warp.TransformPoints(model.GetPolyData().GetPoints(), points)
     return replace(mesh, vertices=vtk_to_numpy(points.GetData()).astype(float))
+
+
+def first_hit(mesh: Mesh, near: np.ndarray, far: np.ndarray) -> tuple[int, np.ndarray] | None:
+    """The first face on the way from one point to another, and the point on it."""
+    direction, offsets = unit(far - near), mesh.centroids - near
+    off_ray = np.einsum("ij,ij->i", offsets, offsets) - (offsets @ direction) ** 2
+    faces = np.flatnonzero(off_ray < _LARGEST_FACE_MM**2)
+    if not len(faces):
+        return None
+    locator: Any = vtkStaticCellLocator()  # Its stubs do not take references.
+    point, cell = np.zeros(3), reference(0)
+    locator.SetDataSet(to_polydata(mesh.submesh(faces)))
+    locator.BuildLocator()
+    hit = locator.IntersectWithLine(near, far, 0.0, reference(0.0), point, np.zeros(3), reference(0), cell)
+    return (int(faces[int(cell)]), point) if hit else None
 
 
 def landmarks(model: Any, world: bool = True) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Nodes that belong to another node: finding, making, filling and observing them."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,14 @@ def role_of(node: Any) -> str | None:
 def children(owner: Any) -> list[Any]:
     """The nodes that were made for `owner`."""
     return [node for node in owner.GetScene().GetNodes() if node.GetNodeReferenceID(_OWNER) == owner.GetID()]
+
+
+def descendants(owner: Any) -> Iterator[Any]:
+    """The nodes that were made for `owner`, and those of its designs."""
+    for node in children(owner):
+        yield node
+        if node.IsA("vtkMRMLScriptedModuleNode"):
+            yield from descendants(node)
 
 
 def find_child(owner: Any, role: str) -> Any:
@@ -152,3 +160,22 @@ def _react(action: Callable[[Any], None], subject: Any, _event: str) -> None:
     scene = subject if subject.IsA("vtkMRMLScene") else subject.GetScene()
     if scene is not None and not scene.IsClosing() and not scene.IsImporting():
         action(subject)
+
+
+class Observers:
+    """Observers that are removed together. Slicer's mixin would keep each node that it ever observed in memory."""
+
+    def __init__(self) -> None:
+        self._tags: list[tuple[Any, int]] = []
+
+    def add(
+        self, subject: Any, events: Iterable[int | str], action: Callable[..., None], priority: float = 0.0
+    ) -> None:
+        """Call `action(subject, event)` at each of these events."""
+        self._tags += [(subject, subject.AddObserver(event, action, priority)) for event in events]
+
+    def clear(self) -> None:
+        """Remove them all."""
+        while self._tags:
+            subject, tag = self._tags.pop()
+            subject.RemoveObserver(tag)

@@ -2,16 +2,18 @@
 
 import contextlib
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from dentalscan.errors import DentalScanError
 from dentalscan.scene import jobs
 from dentalscan.scene.application import _
 from dentalscan.scene.attachment import keep_attached
-from dentalscan.scene.labels import Packed, pack, packed_on, read_labels, record_of, unpack, write_labels
-from dentalscan.scene.models import world_mesh
+from dentalscan.scene.cases import case_key, other_jaw_scans
+from dentalscan.scene.labels import Packed, is_segmented, pack, packed_on, read_labels, record_of, unpack, write_labels
+from dentalscan.scene.models import source_of, world_mesh
 from dentalscan.scene.nodes import memory
 from dentalscan.scene.task import Steps
 from dentalscan.scene.teeth import TeethNodes, show_teeth
@@ -53,10 +55,29 @@ def segmentation_steps(
     mesh = world_mesh(model)
     numbering = _known(numbering or notation_of(model))
     _protect_corrections(model, discard_corrections)
-    segmentation = yield partial(jobs.segment, model.GetName(), mesh, **options)
+    labelled = _labelled_file(model) if options.get("pin") is None else None
+    segmentation = yield partial(jobs.segment, model.GetName(), mesh, labelled=labelled, **options)
     _protect_corrections(model, discard_corrections)
     segmentation = unpack(pack(segmentation), model)  # The user may have moved the scan meanwhile.
-    return change(model, segmentation, corrected=options.get("pin") is not None, notation=numbering)
+    return change(
+        model, segmentation, corrected=segmentation.corrected or options.get("pin") is not None, notation=numbering
+    )
+
+
+def case_steps(model: Any, **options: Any) -> Steps[list[str]]:
+    """Segment those other jaw scans of the model's case that have no numbers yet. Returns why any was refused."""
+    refusals = []
+    for other in other_jaw_scans(model):
+        try:
+            if not is_segmented(other):
+                name, mesh, labelled = other.GetName(), world_mesh(other), _labelled_file(other)
+                result = yield partial(jobs.segment_if_possible, name, mesh, labelled=labelled, **options)
+                if isinstance(result, str):
+                    raise DentalScanError(result)
+                change(other, unpack(pack(result), other), result.corrected, notation_of(model))
+        except DentalScanError as error:
+            refusals.append(str(error))
+    return refusals
 
 
 def change(model: Any, segmentation: Segmentation, corrected: bool, notation: str | None = None) -> TeethNodes:
@@ -80,6 +101,12 @@ def redo(model: Any) -> TeethNodes:
 def set_notation(model: Any, notation: str) -> TeethNodes:
     """Show the same teeth in FDI, Universal or Palmer numbers."""
     return _store(model, read_labels(model), has_corrections(model), _known(notation))
+
+
+def _labelled_file(model: Any) -> Path | None:
+    """The file of a model that has no result yet, if its format can carry labels."""
+    source = None if is_segmented(model) else source_of(model)
+    return source if source and source.suffix.lower() in (".vtk", ".vtp") and source.is_file() else None
 
 
 def _known(notation: str) -> str:
@@ -106,7 +133,10 @@ def _travel(model: Any, source: deque[Packed], destination: deque[Packed], nothi
 
 def _store(model: Any, segmentation: Segmentation, corrected: bool, notation: str | None) -> TeethNodes:
     notation = notation or notation_of(model)
-    write_labels(model, segmentation, notation, corrected)
+    case_key(model)  # From now on it is saved with the model.
+    if segmentation.corrected != corrected:
+        segmentation = replace(segmentation, corrected=corrected)
+    write_labels(model, segmentation, notation)
     nodes = show_teeth(model, segmentation, notation)
     keep_attached(model)
     model.InvokeEvent(TEETH_CHANGED)

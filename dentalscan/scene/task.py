@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from dentalscan.scene.application import _, process_events
-from dentalscan.scene.dependencies import require_packages
 from dentalscan.scene.jobs import Progress
 from dentalscan.scene.worker import Worker
 
@@ -70,6 +69,5 @@ class Task(Generic[Result]):
         except StopIteration as end:
             self.result, self._done = end.value, True
         else:
-            require_packages()
             self._worker.submit(call.func, *call.args, **call.keywords)
             self._done = False

@@ -58,6 +58,13 @@ def status_text(status: Status | None) -> str:
     return {"present": _("present"), "doubtful": _("doubtful"), "missing": _("missing"), None: _("not scanned")}[status]
 
 
+def number_texts(segmentation: Segmentation, notation: str) -> dict[int, str]:
+    """What stands on each tooth in the 3D view."""
+    return {
+        tooth.number: label(tooth.number, notation) + ("?" if tooth.doubtful else "") for tooth in segmentation.teeth
+    }
+
+
 def full_name(number: int, notation: str) -> str:
     """For instance "36 Lower left first molar"."""
     return tooth_name(number) if number == GINGIVA else f"{label(number, notation)} {tooth_name(number)}"
@@ -127,18 +134,17 @@ def _show_numbers(model: Any, segmentation: Segmentation, notation: str) -> None
         tooth.centroid + up * (heights[segmentation.labels == tooth.number].max() + 0.5 - up @ tooth.centroid)
         for tooth in segmentation.teeth
     ]
-    labels = [label(tooth.number, notation) + "?" * tooth.doubtful for tooth in segmentation.teeth]
-    set_points(node, np.array(points), labels)
+    set_points(node, np.array(points), list(number_texts(segmentation, notation).values()))
 
 
 def _style_numbers(node: Any) -> None:
     node.SetLocked(True)
     display = node.GetDisplayNode()
     display.SetSelectedColor(1, 1, 1)
-    # Slicer drops a label whose point is behind anything by more than the glyph's size, even behind the glyph itself.
     display.SetGlyphType(display.Vertex2D)
-    display.SetGlyphScale(2.0)
-    display.SetTextScale(3.5)
+    display.SetOccludedVisibility(True)  # Otherwise Slicer drops a label that is close to a surface.
+    display.SetTextScale(2.5)
+    display.GetTextProperty().SetJustificationToCentered()
     display.SetVisibility2D(False)
     display.GetTextProperty().SetBackgroundColor(0.1, 0.1, 0.15)
     display.GetTextProperty().SetBackgroundOpacity(0.7)

@@ -1,13 +1,19 @@
 """Pointing the views at something, and letting the user place points. All through MRML, so scripts can do it too."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
 import slicer
 
-from dentalscan.mesh.mesh import transform_points, unit
+from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import Mesh, transform_points, unit
+from dentalscan.scene.models import world_mesh
 from dentalscan.scene.nodes import nodes_of
 from dentalscan.segmentation.result import Segmentation
+
+_THINNING = 7
+_MARGIN = 1.08
 
 
 def look_at(scene: Any, target: np.ndarray, towards_viewer: np.ndarray, up: np.ndarray, radius: float) -> None:
@@ -25,11 +31,23 @@ def look_at(scene: Any, target: np.ndarray, towards_viewer: np.ndarray, up: np.n
 
 def look_at_jaw(scene: Any, segmentation: Segmentation) -> None:
     """The occlusal view, with the patient's right on the left as on the chart."""
-    points = transform_points(segmentation.pose, segmentation.mesh.vertices[segmentation.mesh.faces[::20, 0]])
-    low, high = points.min(axis=0), points.max(axis=0)
-    centre = transform_points(np.linalg.inv(segmentation.pose), (low + high) / 2)
     forwards, occlusal = segmentation.pose[1:3, :3]
-    look_at(scene, centre, occlusal, forwards if segmentation.jaw == "upper" else -forwards, 0.65 * (high - low).max())
+    _frame(scene, segmentation.mesh, occlusal, forwards if segmentation.jaw == "upper" else -forwards)
+
+
+def look_at_surface(model: Any) -> None:
+    """A scan without numbers, from the side that most of it faces. A model that is no usable surface is left alone."""
+    with contextlib.suppress(DentalScanError):
+        mesh = world_mesh(model)
+        axes = np.linalg.eigh(np.cov(mesh.vertices.T))[1].T
+        _frame(model.GetScene(), mesh, np.copysign(1, axes[0] @ mesh.area_vectors.sum(axis=0)) * axes[0], axes[1])
+
+
+def _frame(scene: Any, mesh: Mesh, towards_viewer: np.ndarray, up: np.ndarray) -> None:
+    axes = np.array([np.cross(up, towards_viewer), up, towards_viewer])
+    points = mesh.vertices[mesh.faces[::_THINNING, 0]] @ axes.T
+    low, high = points.min(axis=0), points.max(axis=0)
+    look_at(scene, (low + high) / 2 @ axes, towards_viewer, up, _MARGIN * (high - low).max() / 2)
 
 
 def look_at_tooth(scene: Any, segmentation: Segmentation, number: int) -> None:

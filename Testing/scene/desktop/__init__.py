@@ -1,6 +1,5 @@
-"""Enough of the Slicer application to run the real panels, on real Qt, real MRML and Slicer's own `slicer.util`.
+"""Enough of the Slicer application to run the panels in CI, on real Qt, real MRML and Slicer's own `slicer.util`.
 
 `pythonqt` makes PySide6 as strict as PythonQt. `widgets` and `application` stand in for the C++ classes and scripts
-that the `slicer-core` wheel lacks, with only the members that the panels use. `check_members` compares those with
-Slicer's and CTK's source.
+that the `slicer-core` wheel lacks. There are no views: what they show is tested in Slicer itself, by `Testing/desktop`.
 """

@@ -1,7 +1,6 @@
 """The application around a panel: `slicer.app`, the main scene, dialogs, and opening a module as Slicer does."""
 
 import importlib
-import importlib.util
 import os
 import sys
 import time
@@ -11,27 +10,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import slicer
-from PIL import Image
-from PySide6 import QtCore, QtGui, QtTest, QtWidgets
+from PySide6 import QtCore, QtTest, QtWidgets
 
 from Testing.scene.desktop import pythonqt, widgets
 from Testing.scene.desktop.pythonqt import Wrapped, unwrap
-
-# The members of C++ objects that are offered below, for `check_members`.
-MEMBERS = {
-    "qSlicerCoreApplication": ("extensionsManagerModel",),
-    "qSlicerApplication": ("layoutManager", "startupCompleted()"),
-    "qSlicerExtensionsManagerModel": ("installExtensionFromServer",),
-    "qMRMLLayoutManager": ("resetThreeDViews",),
-    "qSlicerAbstractCoreModule": ("logic",),
-    "qSlicerScriptedLoadableModule": ("title", "categories", "contributors", "helpText", "acknowledgementText"),
-}
 
 
 class Module:
     """What a module's class gets as `parent`."""
 
-    __slots__ = (*MEMBERS["qSlicerScriptedLoadableModule"], "dependencies", "icon", "path")
+    __slots__ = ("acknowledgementText", "categories", "contributors", "helpText", "path", "title")
 
 
 class ScriptedLoadableModule:
@@ -62,18 +50,6 @@ def _module(name, **members):
     return module
 
 
-def _base_classes():
-    """Slicer's own, if SLICER_SOURCE names a checkout of it."""
-    name = "slicer.ScriptedLoadableModule"
-    if "SLICER_SOURCE" not in os.environ:
-        kinds = (ScriptedLoadableModule, ScriptedLoadableModuleWidget, ScriptedLoadableModuleTest)
-        return _module(name, **{kind.__name__: kind for kind in kinds})
-    path = Path(os.environ["SLICER_SOURCE"], "Base/Python/slicer/ScriptedLoadableModule.py")
-    module = importlib.util.module_from_spec(importlib.util.spec_from_file_location(name, path))
-    module.__spec__.loader.exec_module(module)
-    return module
-
-
 class QDesktopServices:
     opened = []  # noqa: RUF012
 
@@ -82,9 +58,20 @@ class QDesktopServices:
         cls.opened.append(Path(url.toLocalFile()))
 
 
-_QT = pythonqt.module(
-    "qt", {"QUiLoader": widgets.QUiLoader, "QDesktopServices": QDesktopServices}, pythonqt.QT_LIBRARIES
-)
+class QFileDialog:
+    """Takes the next of `answers`."""
+
+    answers = []  # noqa: RUF012
+
+    @classmethod
+    def getOpenFileNames(cls, *_arguments):
+        return cls.answers.pop(0)
+
+    getExistingDirectory = getOpenFileNames
+
+
+_OWN = (widgets.QUiLoader, QDesktopServices, QFileDialog)
+_QT = pythonqt.module("qt", {kind.__name__: kind for kind in _OWN}, pythonqt.QT_LIBRARIES)
 _CTK = pythonqt.module("ctk", {"ctkMessageBox": widgets.ctkMessageBox})
 
 
@@ -109,23 +96,23 @@ class Desktop:
         self.logic.SetModuleLogic("Markups", self.markups)
         self.scene.AddNewNodeByClass("vtkMRMLCameraNode").SetLayoutName("1")
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(self.scene)
-        for name in ("Red", "Yellow", "Green"):
-            view = self.scene.AddNewNodeByClass("vtkMRMLSliceNode")
-            view.SetLayoutName(name)
-            view.SetOrientationToAxial()
+        self.layouts = slicer.vtkMRMLLayoutLogic()
+        self.layouts.SetMRMLScene(self.scene)
+        self.layouts.GetLayoutNode().SetViewArrangement(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
         self.terminologies = slicer.vtkSlicerTerminologiesModuleLogic()
         self.dialogs, self.answers = widgets.ctkMessageBox.shown, widgets.ctkMessageBox.answers
-        self.opened = QDesktopServices.opened
+        self.opened, self.chosen_files = QDesktopServices.opened, QFileDialog.answers
         self.samples, self.panels, self._on_startup = [], [], []
-        for notes in (self.dialogs, self.answers, self.opened):
+        for notes in (self.dialogs, self.answers, self.opened, self.chosen_files):
             notes.clear()
 
+        no_views = SimpleNamespace(resetThreeDViews=lambda: None, viewWidget={}.get, sliceWidget={}.get)
         app = SimpleNamespace(
             applicationName="Slicer",
             processEvents=self.qt.processEvents,
             testingEnabled=lambda: False,
             topLevelWidgets=lambda: [Wrapped(self.window)],
-            layoutManager=lambda: SimpleNamespace(resetThreeDViews=lambda: None),
+            layoutManager=lambda: no_views,
             moduleManager=lambda: SimpleNamespace(connect=lambda signal, slot: None),
             connect=lambda signal, slot: {"startupCompleted()": self._on_startup}[signal].append(slot),
         )
@@ -136,7 +123,9 @@ class Desktop:
         i18n = _module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
         for module in (_QT, _CTK, i18n, _module("SampleData", SampleDataLogic=sample_logic)):
             patch.setitem(sys.modules, module.__name__, module)
-        patch.setitem(sys.modules, "slicer.ScriptedLoadableModule", _base_classes())
+        kinds = (ScriptedLoadableModule, ScriptedLoadableModuleWidget, ScriptedLoadableModuleTest)
+        bases = _module("slicer.ScriptedLoadableModule", **{kind.__name__: kind for kind in kinds})
+        patch.setitem(sys.modules, bases.__name__, bases)
 
     def open(self, name):
         """Load a module, finish starting up, and show its panel."""
@@ -151,6 +140,8 @@ class Desktop:
         QtWidgets.QVBoxLayout(frame)
         panel = getattr(script, f"{name}Widget")(Wrapped(frame))
         panel.setup()
+        for other in self.panels:
+            other.exit()
         panel.enter()
         frame.resize(520, 0)
         frame.show()
@@ -159,11 +150,17 @@ class Desktop:
 
     def click(self, button):
         """Press a button with the mouse. It must be there to press."""
-        self.qt.processEvents()
+        self.settle()
         assert button.enabled and button.visible, f"{button.objectName or button.text} cannot be pressed"
         QtTest.QTest.mouseClick(unwrap(button), QtCore.Qt.LeftButton)
+        self.settle()
+
+    def settle(self):
+        """Let the panels notice what a script did to the scene."""
+        self.qt.processEvents()
 
     def choose(self, box, text):
+        self.settle()
         assert box.enabled and box.findText(text) >= 0, f"{box.objectName} does not offer {text}"
         box.currentIndex = box.findText(text)
 
@@ -172,19 +169,14 @@ class Desktop:
 
     def wait(self, panel):
         """Run the event loop until the panel's work has ended."""
+        self.until(lambda: panel.task is None)
+
+    def until(self, condition):
         deadline = time.monotonic() + 300
-        while panel.task is not None:
+        while not condition():
             assert time.monotonic() < deadline
             self.qt.processEvents()
             time.sleep(0.01)
-
-    def picture(self, panel):
-        frame = unwrap(panel.parent)
-        self.qt.processEvents()
-        frame.resize(frame.width(), frame.heightForWidth(frame.width()))
-        self.qt.processEvents()
-        image = frame.grab().toImage().convertToFormat(QtGui.QImage.Format_RGBA8888)
-        return Image.frombytes("RGBA", image.size().toTuple(), bytes(image.constBits())).convert("RGB")
 
     def close(self):
         for panel in self.panels:

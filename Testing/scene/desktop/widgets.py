@@ -4,6 +4,7 @@ Python can reach only the PROPERTIES, METHODS and SIGNALS that a stand-in declar
 """
 
 import xml.etree.ElementTree as ElementTree
+from types import SimpleNamespace
 from typing import ClassVar
 
 from PySide6 import QtCore, QtUiTools, QtWidgets
@@ -26,14 +27,14 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         "removeEnabled": bool,
         "currentNodeID": str,
     }
-    METHODS = ("setMRMLScene", "currentNode", "setCurrentNode")
+    METHODS = ("setMRMLScene", "currentNode", "setCurrentNode", "sortFilterProxyModel")
     SIGNALS = ("currentNodeChanged(vtkMRMLNode*)",)
     currentNodeChanged = QtCore.Signal(object)
 
     def __init__(self, parent=None):
         super().__init__(parent)
         self._scene = self._current = None
-        self._nodes = []
+        self._nodes, self._filter = [], SimpleNamespace(hiddenNodeIDs=[])
         self._box = _fill_with(self, QtWidgets.QComboBox())
         self._box.activated.connect(lambda index: self.setCurrentNode(self._nodes[index]))
 
@@ -46,6 +47,13 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndImportEvent, scene.EndCloseEvent):
             scene.AddObserver(event, self._update)
         self._update()
+
+    def sortFilterProxyModel(self):
+        return self._filter
+
+    def offered(self):
+        self._update()
+        return self._nodes[1:]
 
     def currentNode(self):
         return self._current
@@ -60,6 +68,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def _update(self, *_event):
         if not self._scene.IsImporting():
             nodes = [node for node in self._scene.GetNodes() if any(map(node.IsA, self.nodeTypes))]
+            nodes = [node for node in nodes if node.GetID() not in self._filter.hiddenNodeIDs]
             self._nodes = [None] * self.noneEnabled + [node for node in nodes if not node.GetHideFromEditors()]
             self._box.clear()
             self._box.addItems([node.GetName() if node else "None" for node in self._nodes])
