@@ -46,6 +46,16 @@ def ply(mesh, encoding="binary_little_endian", texture=False, polygons=None):
     return header.encode() + b"".join(struct.pack(order + form, *values) for form, values in rows)
 
 
+def ply_strips(mesh):
+    """Each face is a strip of its own, with a repeated corner, as programs write to join strips."""
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(mesh.vertices)}\n"
+    header += "property float x\nproperty float y\nproperty float z\n"
+    header += "element tristrips 1\nproperty list int int vertex_indices\nend_header\n"
+    indices = [index for a, b, c in mesh.faces.tolist() for index in (a, a, a, b, c, -1)][:-1]
+    strips = struct.pack(f"<{len(indices) + 1}i", len(indices), *indices)
+    return header.encode() + mesh.vertices.astype("<f4").tobytes() + strips
+
+
 def ascii_vtk(mesh, grid=False):
     points, faces = len(mesh.vertices), len(mesh.faces)
     dataset, cells = ("UNSTRUCTURED_GRID", "CELLS") if grid else ("POLYDATA", "POLYGONS")
@@ -72,6 +82,9 @@ WAYS = {
     "big-endian.ply": lambda mesh: ply(mesh, "binary_big_endian"),
     "texture.ply": lambda mesh: ply(mesh, texture=True),
     "windows.PLY": lambda mesh: windows(ply(mesh, "ascii", texture=True)),
+    "old-mac.ply": lambda mesh: ply(mesh, "ascii").replace(b"\n", b"\r"),
+    "old-mac-binary.ply": lambda mesh: ply(mesh).replace(b"\n", b"\r", 12),
+    "strips.ply": ply_strips,
     "really-a-ply.stl": ply,
     "plain.obj": obj,
     "normals.obj": lambda mesh: obj(mesh, "%d//1", between=b"vn 0 0 1\n"),

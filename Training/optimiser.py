@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+_FIRST_WITH_BFLOAT16 = (8, 0)  # CUDA compute capability
+
 
 class Muon(torch.optim.AdamW):
     """Steps each hidden weight matrix along its orthogonalised momentum, scaled so that Adam's rates carry over."""
@@ -48,7 +50,10 @@ def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     """(B, M, N) matrices with their singular values brought near one by Newton-Schulz iterations."""
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
-    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-9)).bfloat16()
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-9)
+    # Half precision is enough, but a processor that has to imitate it is many times slower than in single.
+    if x.is_cuda and torch.cuda.get_device_capability(x.device) >= _FIRST_WITH_BFLOAT16:
+        x = x.bfloat16()
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

@@ -1,4 +1,4 @@
-"""Weights files, which carry their own kind, config and format version, and the device to run them on."""
+"""Weights files, which carry their own kind, config and format version."""
 
 import json
 from collections.abc import Mapping
@@ -46,20 +46,3 @@ def load_weights(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[s
     if not all(value.isfinite().all() for value in tensors.values()):
         raise DentalScanError(f"{path}: damaged weights file (it holds values that are not numbers)")
     return tensors, config
-
-
-def choose_device(name: str = "auto") -> torch.device:
-    """The named torch device, once it has run a sum. "auto" is a CUDA card that works, or else the CPU."""
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() and _failure("cuda") is None else "cpu")
-    if (failure := _failure(name)) is not None:
-        raise DentalScanError(f"device {name!r} cannot be used ({failure}); choose cpu")
-    return torch.device(name)
-
-
-def _failure(name: str) -> str | None:
-    try:
-        (torch.ones(2, device=name) + 1).sum().item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        return str(error).strip().splitlines()[0][:160]
-    return None

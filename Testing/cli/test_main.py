@@ -1,6 +1,7 @@
 import argparse
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -100,3 +101,23 @@ def test_the_manual_names_every_option(command, capsys):
     options = set(re.findall(r"--[a-z-]+[a-z]", capsys.readouterr().out.partition("\n\n")[0]))
     manual = (ROOT / "docs" / "command.md").read_text(encoding="utf-8")
     assert len(options) > 10 and options <= set(re.findall(r"`(--[a-z-]+)", manual))
+
+
+def test_a_batch_whose_reader_has_left_ends_quietly(tmp_path):
+    script = "import sys; from dentalscan import study; from Testing.study.jobs import PaintJob\n"
+    script += "study.SegmentationJob = PaintJob; from dentalscan.cli.main import main; sys.exit(main())"
+    scans = make(tmp_path, {"a.stl": "lower 1", "b.stl": "lower 2"})
+    command = [sys.executable, "-c", script, "segment", *scans, "--out", tmp_path / "out", "--workers", "1"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+    assert visible(tmp_path / "out") == ["a.json", "a.vtp"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are Unicode in any locale")
+def test_a_listed_name_that_the_locale_cannot_spell_fails_alone(tmp_path):
+    (cases,) = make(tmp_path, {"cases.csv": "scan\nMüller/Zähne.stl\ngone.stl\n"})
+    command = [sys.executable, "-m", "dentalscan", "segment", cases, "--out", tmp_path / "out", "--workers", "1"]
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}, capture_output=True)
+    first, second = done.stderr.splitlines()
+    assert b"set PYTHONUTF8=1" in first and b"no such file" in second and b"2 failed" in done.stdout

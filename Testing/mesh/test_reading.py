@@ -160,7 +160,7 @@ def test_the_limit_holds_for_text_formats_too(save, name, monkeypatch):
 @pytest.mark.parametrize(("units", "factor"), [("m", 1000), ("in", 25.4), ("cm", 10), ("um", 0.001)])
 def test_another_unit_is_offered_then_read_as_millimetres_and_written_back_unchanged(tmp_path, save, units, factor):
     path = save("scan.stl", saved.binary_stl(replace(SHEET, vertices=SHEET.vertices / factor)))
-    with pytest.raises(DentalScanError, match=f"--units {units}"):
+    with pytest.raises(DentalScanError, match=f"give its unit as (\\w+ or )?{units}"):
         read_mesh(path)
     mesh = read_mesh(path, units)
     np.testing.assert_allclose(corners(mesh), corners(SHEET), atol=1e-5)
@@ -171,7 +171,7 @@ def test_another_unit_is_offered_then_read_as_millimetres_and_written_back_uncha
 
 
 def test_a_wrong_unit_is_refused_and_stated_millimetres_may_be_small(save):
-    with pytest.raises(DentalScanError, match=r"too large.*--units mm"):
+    with pytest.raises(DentalScanError, match=r"too large.*give its unit as mm"):
         read_mesh(save("jaw.stl", saved.binary_stl(SHEET)), "m")
     patch = replace(SHEET, vertices=SHEET.vertices / 8)
     assert len(read_mesh(save("patch.stl", saved.binary_stl(patch)), "mm").faces) == 242

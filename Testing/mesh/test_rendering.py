@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.rendering import BACKGROUND, Camera, rasterise
@@ -13,14 +14,19 @@ from Testing.shapes import ball, small_jaw
 PYRENDER = """
 import os, sys
 os.environ["PYOPENGL_PLATFORM"] = "egl"
-import numpy as np, pyrender
+import numpy as np
+try:
+    import pyrender
+    renderer = pyrender.OffscreenRenderer(256, 256)
+except Exception:
+    sys.exit(77)
 given = np.load(sys.argv[1])
 scene = pyrender.Scene(bg_color=[0, 0, 0])
 matt = pyrender.MetallicRoughnessMaterial(baseColorFactor=[1.0, 1, 1, 1], metallicFactor=0.0, roughnessFactor=1.0)
 scene.add(pyrender.Mesh([pyrender.Primitive(given["corners"], given["normals"], material=matt)]))
 scene.add(pyrender.DirectionalLight(intensity=2))
 scene.add(pyrender.PerspectiveCamera(float(given["fov"]), 50, 200), pose=given["pose"])
-colour, depth = pyrender.OffscreenRenderer(256, 256).render(scene, pyrender.RenderFlags.SKIP_CULL_FACES)
+colour, depth = renderer.render(scene, pyrender.RenderFlags.SKIP_CULL_FACES)
 np.savez(sys.argv[2], colour=colour, depth=depth)
 """
 
@@ -30,7 +36,10 @@ def test_outline_depth_and_shading_agree_with_pyrender(tmp_path):
     pose = np.vstack([np.column_stack([camera.axes.T, camera.eye]), [0, 0, 0, 1]])
     corners, normals = mesh.vertices[mesh.faces].reshape(-1, 3), np.repeat(mesh.face_normals, 3, axis=0)
     np.savez(tmp_path / "in.npz", corners=corners, normals=normals, pose=pose, fov=np.radians(camera.fov_degrees))
-    subprocess.run([sys.executable, "-c", PYRENDER, tmp_path / "in.npz", tmp_path / "out.npz"], check=True)
+    done = subprocess.run([sys.executable, "-c", PYRENDER, tmp_path / "in.npz", tmp_path / "out.npz"])
+    if done.returncode == 77:
+        pytest.skip("pyrender finds no OpenGL through EGL")
+    done.check_returncode()
     theirs, ours = np.load(tmp_path / "out.npz"), render_views(mesh, [camera], 256)
 
     covered, faces = theirs["depth"] > 0, ours.faces[0]

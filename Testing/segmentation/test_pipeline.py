@@ -147,3 +147,9 @@ def test_molars_behind_a_closed_gap_keep_their_numbers_and_that_side_is_marked_f
     assert all(np.mean(result.labels[jaw.labels == number] == number) > 0.8 for number in (tens + 6, tens + 7))
     doubtful = {tooth.number for tooth in result.teeth if tooth.doubtful}
     assert {tens + 6, tens + 7} <= doubtful <= set(range(tens + 3, tens + 8))
+
+
+def test_a_mirrored_scan_whose_faces_are_inside_out_has_every_number_in_doubt():
+    mesh = sample().mesh
+    result = dentalscan.segment(Mesh(mesh.vertices * [-1, 1, 1], mesh.faces))
+    assert all(tooth.doubtful for tooth in result.teeth) and "left and right are swapped" in result.warnings[0]

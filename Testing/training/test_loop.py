@@ -10,7 +10,7 @@ import torch
 from dentalscan.errors import DentalScanError
 from Testing.data import ROOT
 from Training.loop import fit
-from Training.optimiser import Muon
+from Training.optimiser import Muon, _orthogonalised
 
 
 class Line(lightning.LightningModule):
@@ -55,3 +55,8 @@ def test_another_runs_checkpoint_is_not_resumed(tmp_path):
     fit(Line(), draw, tmp_path, steps=2, device="cpu", identity="ten scans")
     with pytest.raises(DentalScanError, match="other data or settings"):
         fit(Line(), draw, tmp_path, steps=4, device="cpu", identity="eleven scans")
+
+
+def test_muon_orthogonalises_in_single_precision_on_a_cpu():
+    steps = _orthogonalised(torch.randn(2, 48, 32, generator=torch.Generator().manual_seed(0)))
+    assert steps.dtype == torch.float32 and (torch.linalg.svdvals(steps) - 1).abs().max() < 0.35

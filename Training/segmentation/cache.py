@@ -33,7 +33,7 @@ def prepare(
     """Each usable scan's prepared files, the unchanged jaw first. A scan that cannot be used is named and skipped."""
     work = partial(_prepare_jaw, folder=folder, config=config, variants=variants)
     prepared = {}
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(max(workers, 1), get_context("spawn")) as pool:
         results = pool.map(work, paths) if workers > 1 and len(paths) > 8 else map(work, paths)
         for path, result in zip(paths, tqdm(results, "Preparing", len(paths), unit="jaw"), strict=True):
             if isinstance(result, str):

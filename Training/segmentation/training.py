@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,7 @@ def train(
     workers: int = 1,
 ) -> Path:
     """Train on the labelled scans under `data`, and return the weights file. With `init`, its config is the model's."""
+    workers = max(workers, 1)  # PyTorch's users give 0 for "this process alone".
     torch.manual_seed(seed)
     model = Model(model_config) if init is None else read_model(init).train()
     paths = find_jaws(data)
@@ -58,7 +59,8 @@ def train(
     weights = out / "weights.safetensors"
     first = fit(
         SegmentationModule(model, config),
-        partial(draw_batch, files, odds, model, config),
+        # Loading processes get a copy that stays on the CPU. Windows would pickle the live one, which can zero it.
+        partial(draw_batch, files, odds, deepcopy(model), config),
         out,
         steps=config.steps,
         seed=seed,

@@ -6,6 +6,8 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
+from dentalscan.cli.hints import with_hint
+
 if TYPE_CHECKING:
     from dentalscan.study import Outcome
     from dentalscan.study.job import Job
@@ -31,8 +33,8 @@ def complain(message: str) -> None:
 
 
 def _plain(text: str) -> str:
-    """Without the control characters that a file's name may hold, which a terminal would act on."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    """With the options named, and without any control characters of a file's name, which a terminal would act on."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", with_hint(text))
 
 
 class _Display:

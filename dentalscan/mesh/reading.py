@@ -20,7 +20,7 @@ from dentalscan.mesh.units import in_millimetres
 SUFFIXES = (".stl", ".ply", ".obj", ".vtk", ".vtp")
 # What the programs of 3Shape, Dentsply Sirona, Medit and Carestream save unless asked to export.
 SCANNER_SUFFIXES = (".dcm", ".3oxz", ".3ox", ".dxd", ".cdt", ".rst", ".meditmesh", ".csz", ".cszx")
-_SIGNATURES = {rb"ply\r?\nformat ": ".ply", rb"# vtk DataFile": ".vtk", rb"(<\?xml[^>]*>\s*)?<VTKFile": ".vtp"}
+_SIGNATURES = {rb"ply[\r\n]+format ": ".ply", rb"# vtk DataFile": ".vtk", rb"(<\?xml[^>]*>\s*)?<VTKFile": ".vtp"}
 _EXPORT = "export the scan from the scanner's software as STL or PLY"
 
 

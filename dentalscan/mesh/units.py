@@ -62,6 +62,6 @@ def _wrong_size(size: float, scale: float) -> str:
     likely = [unit for unit, factor in MILLIMETRES.items() if _USUAL[0] <= size * factor <= _USUAL[1]]
     problem = f"is {size * scale:.3g} mm across, too {'small' if size * scale < _SMALLEST else 'large'} for a jaw"
     if not likely:
-        return f"{problem}; if it is not in millimetres, give its unit with --units"
-    names, options = " or ".join(_NAMES[u] for u in likely), " or ".join(f"--units {u}" for u in likely)
-    return f"{problem}; its size suggests {names}, so give {options}"
+        return f"{problem}; if it is not in millimetres, give its unit"
+    names = " or ".join(_NAMES[unit] for unit in likely)
+    return f"{problem}; its size suggests {names}, so give its unit as {' or '.join(likely)}"

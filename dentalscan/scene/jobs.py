@@ -72,4 +72,4 @@ def study(*arguments: Any, progress: Progress, **options: Any) -> "Study":
 
 def _advising(error: DentalScanError, advice: str) -> str:
     """A message whose advice about units is Slicer's, not the command's."""
-    return re.sub(r"give (its unit with )?--units.*", advice, str(error))
+    return re.sub(r"give its unit.*", advice, str(error))

@@ -22,6 +22,8 @@ from dentalscan.segmentation.result import DOUBTFUL_BELOW, Segmentation
 from dentalscan.segmentation.teeth import GINGIVA, Jaw
 
 Progress = Callable[[str, float], None]
+# Mirroring turns a scan inside out, and so do some exporters. The shape cannot tell which happened.
+_MOST_IF_INSIDE_OUT = 0.5
 _LARGEST_AREA = 60_000.0  # square millimetres; a cast on a tall base has a third of it
 
 
@@ -40,8 +42,11 @@ def segment_mesh(
     clean, placement, reordered = standard_form(clean)
     pin = pin and (pin[0], transform_points(placement, pin[1]))
     copy = _working_copy(model, clean, report)
+    is_inside_out = False
     if copy.bearing.inverted > 0:
-        copy = min(copy, _working_copy(model, clean.inside_out(), _quiet), key=lambda each: each.bearing.inverted)
+        turned = _working_copy(model, clean.inside_out(), _quiet)
+        if is_inside_out := turned.bearing.inverted < copy.bearing.inverted:
+            copy = turned
     if copy.bearing.both_jaws > 0:
         raise DentalScanError("it seems to hold both jaws; export the upper and the lower as separate files")
 
@@ -59,6 +64,12 @@ def segment_mesh(
         if present[number] and (pin is None or number != pin[0])
     }
     confidence = calibrated(posteriors, copy.coarse, labelling.labels, model.config.calibration)
+    if is_inside_out and pin is None:
+        confidence = {number: min(chance, _MOST_IF_INSIDE_OUT) for number, chance in confidence.items()}
+        warnings.append(
+            "Its faces are inside out, as those of a mirrored scan are. If it was mirrored, left and right are "
+            "swapped: check one tooth's side against the patient's record."
+        )
     if labelling.unnumbered_area > 40:
         warnings.append("Something shaped like a tooth has no place in the numbering. Check for an extra tooth.")
     pose = pose_from_labels(copy.coarse, labelling.labels, labelling.jaw) @ placement

@@ -1,6 +1,7 @@
 """From a scan to numbered teeth. Torch is imported only when the networks have to run."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -54,16 +55,21 @@ def segment(
         return given
 
     report("Loading weights", 0.05)
+    from dentalscan.devices import run_on
     from dentalscan.segmentation.inference import segment_mesh
     from dentalscan.segmentation.labelling import NoTeeth
     from dentalscan.segmentation.networks.model import load_model
 
-    model = load_model(weights, device)
-    try:
-        return segment_mesh(model, given, known_jaw, pinned, report)
-    except DentalScanError as error:
-        doubt = f", or {weights} has had too little training" if weights and isinstance(error, NoTeeth) else ""
-        raise DentalScanError(f"{name}{error}{doubt}") from error
+    def predict(device: str) -> Segmentation:
+        model = load_model(weights, device)
+        try:
+            return segment_mesh(model, given, known_jaw, pinned, report)
+        except DentalScanError as error:
+            doubt = f", or {weights} has had too little training" if weights and isinstance(error, NoTeeth) else ""
+            raise DentalScanError(f"{name}{error}{doubt}") from error
+
+    segmentation, warnings = run_on(device, predict)
+    return replace(segmentation, warnings=(*segmentation.warnings, *warnings))
 
 
 def _read(scan: PathLike | Mesh | Segmentation, units: str | None, ignore_labels: bool) -> Mesh | Segmentation:

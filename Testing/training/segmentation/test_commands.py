@@ -36,7 +36,7 @@ def train(data, out, *options):
 def test_fine_tuning_names_and_skips_a_bad_file_and_gives_weights_that_segment(tmp_path, capsys):
     save_segmentation(small_jaw(), tmp_path / "data", "good")
     (tmp_path / "data" / "broken.ply").write_text("ply")
-    assert main(train(tmp_path / "data", tmp_path, "--init", "shipped")) == 0
+    assert main(train(tmp_path / "data", tmp_path, "--init", "shipped", "--workers", "0")) == 0
     assert "skipped" in (errors := capsys.readouterr().err) and "broken.ply" in errors
     tuned, shipped = (read_model(path).state_dict() for path in (tmp_path / "weights.safetensors", SHIPPED_WEIGHTS))
     assert sum(not torch.equal(tuned[name], shipped[name]) for name in tuned) > len(tuned) / 2
@@ -107,3 +107,13 @@ def test_every_ablation_config_is_in_a_set_and_differs_from_the_others():
 def test_a_mistaken_setting_gets_one_line(data, tmp_path, capsys, options):
     assert main(train(data, tmp_path, *options)) == 1
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_loading_processes_are_not_sent_the_model_that_is_being_trained(data, tmp_path, monkeypatch):
+    def fit(module, draw, out, **options):
+        (sent,) = (argument for argument in draw.args if isinstance(argument, torch.nn.Module))
+        assert {p.data_ptr() for p in sent.parameters()}.isdisjoint(p.data_ptr() for p in module.parameters())
+        return True
+
+    monkeypatch.setattr("Training.segmentation.training.fit", fit)
+    assert main(train(data, tmp_path, "--workers", "2")) == 0 and (tmp_path / "weights.safetensors").exists()

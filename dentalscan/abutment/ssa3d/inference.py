@@ -12,9 +12,10 @@ from dentalscan.abutment.ssa3d.features import scan_patches
 from dentalscan.abutment.ssa3d.network import SSA3D, NetworkConfig
 from dentalscan.abutment.ssa3d.prediction import Estimate, Prediction
 from dentalscan.abutment.ssa3d.prompts import implant_text, prompt_texts
+from dentalscan.devices import choose_device
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.weights import choose_device, load_weights, save_weights
+from dentalscan.weights import load_weights, save_weights
 
 _KIND = "abutment"
 _PROMPTS = "prompts"

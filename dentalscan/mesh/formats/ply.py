@@ -1,5 +1,6 @@
 """PLY, ASCII and binary in both byte orders. Every plain property of a vertex or face becomes a named array."""
 
+import re
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,7 +40,7 @@ class _Element:
 
 
 def read(path: Path) -> MeshFile:
-    """Polygons are split into fans of triangles, which share their polygon's properties."""
+    """Polygons are split into fans of triangles, which share their polygon's properties. Strips have none."""
     with path.open("rb") as file:
         header = _header_lines(file)
         is_ascii, elements = _parse_header(header)
@@ -63,6 +64,8 @@ def read(path: Path) -> MeshFile:
     none = np.empty(0, np.int64)
     faces, source = triangulate(cell_arrays.pop(" corners", none), cell_arrays.pop(" sizes", none))
     cell_arrays = {name: values[source] for name, values in cell_arrays.items()}
+    if " corners" in (strips := tables.get("tristrips", {})):
+        faces, cell_arrays = np.concatenate([faces, _strip_faces(strips[" corners"], strips[" sizes"])]), {}
     return MeshFile(Mesh(vertices, faces, find_space(b" ".join(header))), point_arrays, cell_arrays)
 
 
@@ -89,13 +92,24 @@ def write(path: Path, contents: MeshFile) -> None:
             file.write(np.rec.fromarrays(columns, dtype=row).tobytes())
 
 
+def _strip_faces(indices: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(F, 3) faces of lists in which -1 separates the strips. A face that repeats a corner only joins two strips."""
+    marked = np.insert(indices, np.cumsum(lengths), -1)
+    sizes = np.diff(np.flatnonzero(marked == -1), prepend=-1) - 1
+    faces = triangulate(marked[marked != -1], sizes, strips=True)[0]
+    return faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+
+
 def _header_lines(file: BinaryIO) -> list[bytes]:
-    lines: list[bytes] = []
-    while file.tell() < _MAX_HEADER and (line := file.readline(_MAX_HEADER)):
-        if line.strip() == b"end_header":
-            return lines
-        lines.append(line)
-    raise truncated("it has no complete PLY header")
+    """The header, with the file left at the first byte after it."""
+    head = file.read(_MAX_HEADER)
+    # Where a carriage return alone ends the lines, a line feed after the last one is already data.
+    line_end = rb"\r" if re.match(rb"[^\r\n]*\r[^\r\n]", head) else rb"\r*(?:\n|\Z)"
+    end = re.search(rb"[\r\n][ \t]*end_header[ \t]*" + line_end, head)
+    if not end:
+        raise truncated("it has no complete PLY header")
+    file.seek(end.end())
+    return head[: end.start()].splitlines()
 
 
 def _parse_header(lines: list[bytes]) -> tuple[bool, list[_Element]]:

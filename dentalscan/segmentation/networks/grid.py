@@ -1,5 +1,6 @@
 """The shipped point stream: a U-Net over ever coarser grid cells, whose block is a linear map and a local maximum."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -71,7 +72,7 @@ class LocalBlock(nn.Module):
     def forward(self, x: Tensor, cells: Cells) -> Tensor:
         own = self.norm(x)
         # Differences of positions need all of float32, also under mixed precision.
-        with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
+        with _full_precision(x.device.type):
             place = cells.points @ self.position
         message = self.message(own)
         pooled = _NeighbourMax.apply(place + message, cells.neighbours) - place
@@ -166,6 +167,14 @@ class GridUNet(nn.Module):
             x = skips[index] + self.up[index](x).float().index_select(0, stages[index + 1].parent)
             x = _through(self.decoder[index], x, stages[index])
         return self.norm(x)[: len(features)]
+
+
+def _full_precision(device: str) -> AbstractContextManager[Any]:
+    """Mixed precision switched off on this kind of device. Older torch has none for MPS, and refuses to be asked."""
+    try:
+        return torch.autocast(device, enabled=False)
+    except RuntimeError:
+        return nullcontext()
 
 
 def _round_up(count: int) -> int:

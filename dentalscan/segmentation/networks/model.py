@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
+from dentalscan.devices import choose_device
 from dentalscan.errors import DentalScanError
 from dentalscan.resources import RESOURCES
 from dentalscan.segmentation.config import ModelConfig
 from dentalscan.segmentation.networks.crosstooth import CrossTooth
 from dentalscan.segmentation.networks.orientation import Orientation
-from dentalscan.weights import choose_device, load_weights, save_weights
+from dentalscan.weights import load_weights, save_weights
 
 SHIPPED_WEIGHTS = RESOURCES / "weights" / "segmentation.safetensors"
 Value = TypeVar("Value")
