@@ -37,8 +37,24 @@ def goals(records):
     def paper_without_images():
         return of(*paper) - of(*paper, "stages")["image network"]
 
+    def against_pymeshlab(scan):
+        return lambda: of(*ours, scan=scan) / of(*pymeshlab, scan=scan)
+
     table = [
-        ("Warm segmentation / pymeshlab's read and decimate", "at most 0.5", lambda: of(*ours) / of(*pymeshlab)),
+        ("Warm segmentation / pymeshlab's read and decimate", "at most 0.25", against_pymeshlab("200k")),
+        ("The same with uncertain numbers", "at most 0.25", against_pymeshlab("uncertain")),
+        ("The same with every core busy", "at most 0.5", against_pymeshlab("200k, busy")),
+        ("The same with both", "at most 0.5", against_pymeshlab("uncertain, busy")),
+        (
+            "Peak of warm segmentation with uncertain numbers, GB",
+            "under 1",
+            lambda: of(*ours, "peak", "uncertain") / 1000,
+        ),
+        (
+            "Until the first case of 10,000 starts, s",
+            "at most 3",
+            lambda: of("list", "first case", "cold", "10,000 rows"),
+        ),
         ("The paper's recipe / warm segmentation", "at least 20", lambda: of(*paper) / of(*ours)),
         ("The same without its image network, whose size is our guess", "", lambda: paper_without_images() / of(*ours)),
         ("Cold command - torch, s", "at most 1", lambda: of(*command, "cold") - of("command", "import torch", "cold")),

@@ -1,14 +1,26 @@
-"""A study of all 179 scans of 3D-IOSSeg, with the memory of all its processes as it goes."""
+"""A study of all 179 scans of 3D-IOSSeg, with the memory of all its processes as it goes, and a long list."""
 
+import subprocess
+import sys
 import tempfile
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 from dentalscan.process.machine import cores
 from dentalscan.study import SegmentationJob, run_study
 from Testing.benchmarks.clock import family, measure
-from Testing.data import DATA
+from Testing.data import DATA, ROOT
+
+# The command as it is, but for ending at the moment when its first case would start.
+_UNTIL_THE_FIRST_CASE = """
+import os, sys
+from dentalscan.cli.main import main
+from dentalscan.study import SegmentationJob
+SegmentationJob.run = lambda *_: os._exit(0)
+sys.exit(main() or 1)
+"""
 
 
 def many_scans(setting):
@@ -34,3 +46,14 @@ def many_scans(setting):
         )
         yield figure
         yield measure("study, already done", study, 0)
+
+
+def long_list(setting, rows=10_000):
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(rows):
+            Path(folder, f"p{number}").mkdir()
+            Path(folder, f"p{number}", "lower.stl").write_text(str(number))
+        Path(folder, "cases.csv").write_text("scan\n" + "".join(f"p{number}/lower.stl\n" for number in range(rows)))
+        arguments = ["segment", f"{folder}/cases.csv", "--out", f"{folder}/out", "--workers", "1"]
+        command = [sys.executable, "-c", _UNTIL_THE_FIRST_CASE, *arguments]
+        yield measure("first case", lambda _: subprocess.run(command, cwd=ROOT, check=True), 0)

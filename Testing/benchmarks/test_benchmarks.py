@@ -18,7 +18,9 @@ def test_only_goals_whose_figures_were_taken_are_judged():
         {"scan": "200k", "part": "python", "feature": "segment", "warm": 1.0},
         {"scan": "200k", "part": "pymeshlab", "feature": "pymeshlab: read and decimate", "warm": 4.0},
     ]
-    assert list(report.goals(records)) == ["| Warm segmentation / pymeshlab's read and decimate | 0.25 | at most 0.5 |"]
+    assert list(report.goals(records)) == [
+        "| Warm segmentation / pymeshlab's read and decimate | 0.25 | at most 0.25 |"
+    ]
 
 
 def test_a_part_runs_on_the_sample_and_prints_its_rows():

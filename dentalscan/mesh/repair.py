@@ -30,11 +30,13 @@ def repair(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
     if not welded.areas[sound].sum() > 0:
         raise DentalScanError("the mesh has no surface: all its triangles are degenerate")
 
-    piece = components(np.concatenate([welded.faces[:, :2], welded.faces[:, 1:]]), len(welded.vertices))[a]
+    of_vertex = components(np.concatenate([welded.faces[:, :2], welded.faces[:, 1:]]), len(welded.vertices))
+    piece = of_vertex[a]
     piece_area = np.bincount(piece, welded.areas * sound)
     attached = (piece_area >= min(_DEBRIS_AREA, _DEBRIS_SHARE * piece_area.max()))[piece]
     keep = sound & attached
-    clean = welded.submesh(keep)
+    is_clean = keep.all() and not of_vertex.any()  # One piece, so no vertex is unused either.
+    clean = welded if is_clean else welded.submesh(keep)
     index = np.where(keep, np.cumsum(keep) - 1, -1)
     dropped = attached & ~sound
     if dropped.any():

@@ -1,16 +1,17 @@
 """The stages that take a mesh to numbered teeth."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.special import expit
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.downsampling import downsample_with_owners
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.mesh.repair import repair
+from dentalscan.process.threads import one_thread_per_operation
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import refine
 from dentalscan.segmentation.confidence import calibrated
@@ -24,6 +25,7 @@ from dentalscan.segmentation.teeth import GINGIVA, Jaw
 Progress = Callable[[str, float], None]
 # Mirroring turns a scan inside out, and so do some exporters. The shape cannot tell which happened.
 _MOST_IF_INSIDE_OUT = 0.5
+_FEW_PIXELS = 2**21  # With more, as in the paper's 96 views, single operations are long enough to share out.
 _LARGEST_AREA = 60_000.0  # square millimetres; a cast on a tall base has a third of it
 
 
@@ -31,11 +33,16 @@ def _quiet(stage: str, done: float) -> None:
     pass
 
 
-@torch.inference_mode()
 def segment_mesh(
     model: Model, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
 ) -> Segmentation:
     """`segment` for a model in hand and a checked mesh in millimetres."""
+    is_large = model.config.views * model.config.image_size**2 > _FEW_PIXELS
+    with nullcontext() if is_large else one_thread_per_operation():
+        return _segment(model, mesh, jaw, pin, report)
+
+
+def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report: Progress) -> Segmentation:
     report("Repairing", 0.1)
     clean, index = repair(mesh)
     _check_surface(clean)
@@ -51,7 +58,9 @@ def segment_mesh(
         raise DentalScanError("it seems to hold both jaws; export the upper and the lower as separate files")
 
     report("Finding teeth", 0.5)
-    labelling = label_teeth(model, copy.coarse, copy.bearing.rotation, jaw, pin)
+    labelling = label_teeth(
+        model, copy.coarse, copy.bearing.rotation, jaw, pin, lambda: report("Checking uncertain teeth", 0.65)
+    )
     jaw_chance, warnings = _judge_jaw(jaw is not None, labelling)
     report("Refining borders", 0.8)
     labels = labelling.numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.chances)]

@@ -1,12 +1,15 @@
 """Numbered teeth on a downsampled mesh: CrossTooth's evidence, clustered into crowns and numbered along the arch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from scipy.spatial.transform import Rotation
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.process.threads import side_by_side
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import without_islands
 from dentalscan.segmentation.frames import class_numbers, classes_of, rotated
@@ -21,7 +24,7 @@ Pin = tuple[int, np.ndarray]
 _MIRROR = np.diag([-1.0, 1, 1, 1])
 _PIN_REACH = 8.0  # mm
 _WELL_POSED = 15.0  # degrees
-_SECOND_OPINION_BELOW = 0.99  # a number less certain than this has the network look twice more
+_AUGMENT_BELOW = 0.99  # a number less certain than this has the network look twice more
 _LEAST_TOOTH_AREA = 40.0  # square millimetres
 
 
@@ -63,7 +66,14 @@ class _Look:
     labelling: Labelling
 
 
-def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None) -> Labelling:
+def label_teeth(
+    model: Model,
+    mesh: Mesh,
+    rotation: np.ndarray,
+    jaw: Jaw | None,
+    pin: Pin | None = None,
+    on_augmenting: Callable[[], None] = lambda: None,
+) -> Labelling:
     """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show a better pose."""
 
     def look_from(rotation: np.ndarray) -> _Look:
@@ -82,11 +92,9 @@ def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None,
             break
         look = look_from(fitted)
     labelling = look.labelling
-    if labelling.least_confidence < _SECOND_OPINION_BELOW:
-        posed = rotated(mesh, look.rotation)
-        others = [gather_evidence(model, _jogged(posed, sign)).chances for sign in (1, -1)]
-        chances = np.mean([look.evidence.chances, *others], axis=0)
-        labelling = _labelled(mesh, replace(look.evidence, chances=chances), jaw, pin)
+    if labelling.least_confidence < _AUGMENT_BELOW:
+        on_augmenting()
+        labelling = _labelled(mesh, _augmented(model, rotated(mesh, look.rotation), look.evidence), jaw, pin)
     if labelling.sureness < model.config.least_sureness:
         raise NoTeeth
     return labelling
@@ -94,19 +102,30 @@ def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None,
 
 def gather_evidence(model: Model, mesh: Mesh) -> Evidence:
     """CrossTooth's mean answer for a mesh in the centred jaw frame and for its mirror image."""
-    chances, offsets, upper = _answer(model, mesh)
-    mirrored_chances, mirrored_offsets, mirrored_upper = _answer(model, mesh.transformed(_MIRROR))
-    chances = (chances + np.roll(mirrored_chances[:, ::-1], 1, axis=1)) / 2
-    votes = mesh.centroids + (offsets + mirrored_offsets * [-1, 1, 1]) / 2
-    return Evidence(
-        chances, votes, float(np.average(upper + mirrored_upper, weights=1.001 - chances[:, 0])) / 2, mesh.areas
-    )
+    answers = side_by_side(lambda mirrored: _answer(model, mesh, mirrored), [False, True])
+    chances, offsets, upper = ((one + other) / 2 for one, other in zip(*answers, strict=True))
+    upper = np.average(upper, weights=1.001 - chances[:, 0])
+    return Evidence(chances, mesh.centroids + offsets, float(upper), mesh.areas)
 
 
-def _answer(model: Model, mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    inputs, _ = model.crosstooth.inputs(mesh, cameras(model.config.views))
+def _augmented(model: Model, mesh: Mesh, evidence: Evidence) -> Evidence:
+    """Test-time augmentation: the class probabilities averaged with two more passes, in slightly other poses.
+
+    One of the two is mirrored. Mirroring both as well doubles the time, and gains nothing on validation jaws.
+    """
+    others = side_by_side(lambda sign: _answer(model, _perturbed(mesh, sign), mirrored=sign > 0)[0], [1, -1])
+    return replace(evidence, chances=(2 * evidence.chances + sum(others)) / 4)
+
+
+@torch.inference_mode()
+def _answer(model: Model, mesh: Mesh, mirrored: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One pass: each face's class probabilities, its step to the crown's centre, and its log-odds of an upper jaw."""
+    inputs, _ = model.crosstooth.inputs(mesh.transformed(_MIRROR) if mirrored else mesh, cameras(model.config.views))
     outputs = model.crosstooth(to_device(inputs, model.device))
-    return outputs.classes.softmax(dim=1).cpu().numpy(), outputs.offsets.cpu().numpy(), outputs.upper.cpu().numpy()
+    chances, offsets = outputs.classes.softmax(dim=1).cpu().numpy(), outputs.offsets.cpu().numpy()
+    if mirrored:
+        chances, offsets = np.roll(chances[:, ::-1], 1, axis=1), offsets * [-1, 1, 1]
+    return chances, offsets, outputs.upper.cpu().numpy()
 
 
 def _labelled(mesh: Mesh, evidence: Evidence, jaw: Jaw | None, pin: Pin | None) -> Labelling:
@@ -146,7 +165,7 @@ def _numbered(mesh: Mesh, evidence: Evidence, jaw: Jaw, pin: Pin | None) -> tupl
     return crowns, number_crowns(crowns, jaw, (_pinned_crown(mesh, evidence, crowns, pin), place))
 
 
-def _jogged(mesh: Mesh, sign: int) -> Mesh:
+def _perturbed(mesh: Mesh, sign: int) -> Mesh:
     """The mesh turned a few degrees and moved, so that it falls into other grid cells and pixels."""
     turn = Rotation.from_rotvec(sign * np.array([5, 0, 6]), degrees=True)
     return Mesh(turn.apply(mesh.vertices) + sign * np.array([0.7, 1.5, 0.5]), mesh.faces)

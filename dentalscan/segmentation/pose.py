@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from dentalscan.mesh.mesh import Mesh, nearest_rotation
+from dentalscan.process.threads import side_by_side
 from dentalscan.segmentation.frames import HALF_TURNS, principal_axes, rotated
 from dentalscan.segmentation.networks.model import Model, to_device
 
@@ -23,11 +24,12 @@ class Bearing:
 def find_bearing(model: Model, mesh: Mesh) -> Bearing:
     """Vote in the four poses along the principal axes, then once more in the pose that those agree on."""
     axes = principal_axes(mesh)
-    first = np.mean([_vote(model, mesh, turn @ axes) for turn in HALF_TURNS], axis=0)
+    first = np.mean(side_by_side(lambda turn: _vote(model, mesh, turn @ axes), HALF_TURNS), axis=0)
     votes = (first + 2 * _vote(model, mesh, _rotation(first))) / 3
     return Bearing(_rotation(votes), *votes[6:].tolist())
 
 
+@torch.inference_mode()
 def _vote(model: Model, mesh: Mesh, rotation: np.ndarray) -> np.ndarray:
     """Up and forward in the scan's own frame, and the two log-odds, averaged mainly over the teeth."""
     votes = model.orientation(to_device(model.orientation.inputs(rotated(mesh, rotation)), model.device))

@@ -47,6 +47,7 @@ def test_every_variant_mirrored_or_not_has_its_left_teeth_on_the_left(jaw, seed)
 
 
 def test_cuts_at_a_contact_keep_one_side_and_often_a_sliver_of_the_next_tooth(jaw):
-    parts = [cut_at_a_contact(jaw, np.random.default_rng(seed)) for seed in range(20)]
-    assert all(4 <= len(numbers(part)) <= 12 for part in parts)
-    assert sum(np.unique(part.labels, return_counts=True)[1].min() < 30 for part in parts) >= 5
+    parts = [cut_at_a_contact(jaw, np.random.default_rng(seed)) for seed in range(200)]
+    assert all(4 <= len(numbers(part)) <= 12 for part in parts[:20])
+    # About a fifth of the cuts leave one, and 200 draws put that share three standard errors inside these bounds.
+    assert 0.12 < np.mean([np.unique(part.labels, return_counts=True)[1].min() < 30 for part in parts]) < 0.32
