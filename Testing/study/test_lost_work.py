@@ -76,6 +76,8 @@ def test_resuming_leaves_corrections_where_they_are_but_mends_damage(tmp_path, o
     assert statuses(study) == ["kept", "done"] and "was corrected" in study.outcomes[0].warnings[-1]
     assert 48 in load_segmentation(out / "a.vtp").labels
     assert (out / "a-teeth" / "a-48.stl").exists() and not (out / "a-teeth" / "a-47.stl").exists()
+    (out / "a.vtp").unlink()
+    assert statuses(run_study(job, scans, out, workers=1)) == ["done", "kept"]
 
 
 def test_resuming_notices_a_change_of_code(tmp_path, out, monkeypatch):

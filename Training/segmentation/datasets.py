@@ -14,10 +14,12 @@ from scipy.spatial import cKDTree
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.digests import file_digest
+from dentalscan.files.ledger import HIDDEN, SET_ASIDE
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import read_mesh, read_mesh_file
 from dentalscan.mesh.repair import on_repaired, repair
 from dentalscan.segmentation.arch import pose_from_labels
+from dentalscan.segmentation.label_arrays import face_labels
 from dentalscan.segmentation.notation import from_universal
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA, jaw_of
@@ -28,12 +30,16 @@ _RENUMBERING = tomllib.loads(Path(__file__).with_name("renumbering.toml").read_t
 
 
 def find_jaws(folder: Path | str) -> list[Path]:
-    """The labelled scans under a folder. Where it has a `train` folder, only those in that one."""
+    """The labelled scans under a folder. Where it has a `train` folder, only those in that one.
+
+    Results that were set aside are left out, since they hold the labels from before a correction.
+    """
     folder = Path(folder)
     if folder.is_file():
         return [folder]
     searched = folder / "train" if (folder / "train").is_dir() else folder
     paths = sorted(path for path in searched.rglob("*") if path.suffix.lower() in (".ply", ".obj", ".vtp"))
+    paths = [path for path in paths if not {HIDDEN, SET_ASIDE} & set(path.relative_to(searched).parts)]
     if not paths:
         raise DentalScanError(f"{folder}: no labelled scans (.ply with face colours, .obj with .json, or .vtp)")
     return paths
@@ -116,8 +122,7 @@ def _teeth3ds_labels(found: Path, mesh: Mesh) -> np.ndarray:
         raise DentalScanError(f"{found}: not a Teeth3DS label file ({error})") from error
     if labels.shape != (len(mesh.vertices),):
         raise DentalScanError(f"{found}: {labels.size} labels for {len(mesh.vertices)} vertices")
-    a, b, c = labels[mesh.faces.T]
-    return np.where(b == c, b, a)
+    return face_labels(mesh, labels)
 
 
 def _label_file(path: Path) -> Path:

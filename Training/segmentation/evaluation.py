@@ -12,10 +12,10 @@ from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import replacing, write_json
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.inference import segment_mesh
+from dentalscan.segmentation.label_arrays import point_labels
 from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.picture import draw_segmentation
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.storage import point_labels
 from dentalscan.segmentation.teeth import GINGIVA, Jaw
 from dentalscan.tables import write_table
 from Training.segmentation.challenge import challenge_scores

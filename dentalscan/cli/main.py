@@ -41,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code."""
     if arguments is None:
         _spare_the_collector()
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads only spin on a scan's small matrices.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack the letters of a file's name.
     args = build_parser().parse_args(_join_negative_points(sys.argv[1:] if arguments is None else arguments))

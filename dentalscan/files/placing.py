@@ -56,8 +56,9 @@ def place(
             outdated, leftover = _sort_earlier(entry, kind, files, changing)
             outdated = [name for name in outdated if str(ledger.out / name) not in inputs]
             warnings = _clear(ledger, entry, {name: present[name] for name in changing}, outdated, made.corrected)
-            for other in entry.results.values() if made.corrected else ():
-                other["superseded"] = sorted({*other.get("superseded", ()), *changing, *outdated})
+            if made.corrected:  # The results of other kinds learn which of their files a person has replaced.
+                for other in entry.results.values():
+                    other["superseded"] = other.get("superseded", {}) | files | dict.fromkeys(outdated)
 
         # The entry goes first: should the run stop among the moves, the next one knows the files for its own.
         for name in files:

@@ -12,6 +12,7 @@ from dentalscan.mesh.repair import weld
 
 PAPER = (255, 255, 255)
 _OVERSAMPLING = 1.5
+_PIXELS_AT_ONCE = 16384  # pieces that stay in the processor's cache
 _FOV_DEGREES = 12.0
 _KEY_LIGHT = unit(np.array([-0.35, 0.45, 1.0]))  # Right, up and towards the viewer.
 
@@ -49,14 +50,20 @@ def save_picture(path: PathLike, image: Image.Image) -> None:
 def _surface_at_pixels(mesh: Mesh, camera: Camera, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """At each covered pixel, the smooth normal in the camera's axes, turned to the viewer, and the depth."""
     rows, columns = np.nonzero(seen != BACKGROUND)
-    corners = mesh.faces[seen[rows, columns]].T
-    x, y, depth = camera.project(mesh.vertices, len(seen)).T.astype(np.float32)[:, corners]
-    x, y = x - columns.astype(np.float32), y - rows.astype(np.float32)
-    weights = np.abs(x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]) + np.float32(1e-9)
-    weights /= weights.sum(axis=0)
-    at_corners = (mesh.vertex_normals @ camera.axes.T).astype(np.float32)[corners]
-    normals = unit(np.einsum("cp,cpi->pi", weights, at_corners))
-    return normals * np.where(normals[:, 2:] < 0, np.float32(-1), np.float32(1)), (weights * depth).sum(axis=0)
+    projected = np.ascontiguousarray(camera.project(mesh.vertices, len(seen)).T, np.float32)
+    turned = (camera.axes @ mesh.vertex_normals.T).astype(np.float32)
+    normals, depths = np.empty((3, len(rows)), np.float32), np.empty(len(rows), np.float32)
+    for first in range(0, len(rows), _PIXELS_AT_ONCE):
+        piece = slice(first, first + _PIXELS_AT_ONCE)
+        corners = np.ascontiguousarray(mesh.faces.take(seen[rows[piece], columns[piece]], axis=0).T)
+        x, y, depth = projected.take(corners, axis=1)
+        x, y = x - columns[piece].astype(np.float32), y - rows[piece].astype(np.float32)
+        weights = np.abs(x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]) + np.float32(1e-9)
+        weights /= weights.sum(axis=0)
+        normal = (weights * turned.take(corners, axis=1)).sum(axis=1)
+        normals[:, piece] = unit(normal.T).T * np.where(normal[2] < 0, np.float32(-1), np.float32(1))
+        depths[piece] = (weights * depth).sum(axis=0)
+    return normals.T, depths
 
 
 def _openness(depths: np.ndarray, covered: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from dentalscan.mesh.mesh import Mesh, unit
 
 BACKGROUND = -1
 _NEAR = 0.05
-_FACES_AT_ONCE = 250_000
+_FACES_AT_ONCE = 16384  # pieces that stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from scipy.spatial import cKDTree
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.topology import components, half_edges, paired_sides
+from dentalscan.mesh.topology import components, edge_keys, half_edges, paired_sides
 
 _DEBRIS_SHARE = 0.02
 _DEBRIS_AREA = 60.0  # square millimetres
@@ -40,8 +40,7 @@ def repair(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
     index = np.where(keep, np.cumsum(keep) - 1, -1)
     dropped = attached & ~sound
     if dropped.any():
-        tree = cKDTree(clean.centroids, balanced_tree=False, compact_nodes=False)
-        index[dropped] = tree.query(welded.centroids[dropped])[1]
+        index[dropped] = index[_nearest_kept(welded, dropped, keep)]
     return _wind_consistently(clean), index
 
 
@@ -55,6 +54,16 @@ def weld(mesh: Mesh) -> Mesh:
     """The same faces on a vertex list in which no position occurs twice."""
     first, index = _distinct_rows((mesh.vertices.astype(np.float64) + 0.0).view(np.int64))
     return Mesh(mesh.vertices.take(first, axis=0), index[mesh.faces], mesh.space)
+
+
+def _nearest_kept(mesh: Mesh, dropped: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """For each dropped face, the nearest of the kept faces that touch a dropped one."""
+    touched = np.zeros(len(mesh.vertices), bool)
+    touched[mesh.faces[dropped]] = True
+    a, b, c = touched.take(mesh.faces).T
+    beside = np.flatnonzero(keep & (a | b | c))
+    centres, wanted = (mesh.vertices[mesh.faces[faces]].mean(axis=1) for faces in (beside, dropped))
+    return beside[cKDTree(centres).query(wanted)[1]]
 
 
 def _weld_nearly_equal(mesh: Mesh) -> Mesh:
@@ -87,7 +96,12 @@ def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _wind_consistently(mesh: Mesh) -> Mesh:
     """Turn over the faces that are wound against the greater part of their piece."""
     start, end = half_edges(mesh.faces)
-    if np.all(np.diff(np.sort(start.astype(np.int64) << 32 | end))):
+    # Sorted by edge and then by direction. Only an edge of just two faces says how they are wound to each other.
+    directed = np.sort(edge_keys(mesh.faces) << 1 | (start < end))
+    padded = np.pad(directed, 1, constant_values=-1)
+    twice = np.flatnonzero(directed[1:] == directed[:-1])
+    edge = directed[twice] >> 1
+    if not ((padded[twice] >> 1 != edge) & (padded[twice + 3] >> 1 != edge)).any():
         return mesh
     sides = paired_sides(mesh.faces)
     sides = sides[np.all(np.bincount(sides.ravel())[sides] == 1, axis=1)]

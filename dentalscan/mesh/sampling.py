@@ -5,6 +5,9 @@ from scipy.spatial import cKDTree
 
 from dentalscan.mesh.mesh import Mesh, sum_by
 from dentalscan.mesh.topology import paired_sides
+from dentalscan.process.threads import threads_to_use
+
+_QUERIES_A_THREAD = 10_000
 
 
 def grid_cells(points: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +31,8 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
 def nearest(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """(Q, count) distances and indices of each query's nearest points. With too few points the last is repeated."""
     ranks = np.minimum(np.arange(1, count + 1), len(points))
-    return cKDTree(points, balanced_tree=False, compact_nodes=False).query(queries, ranks)
+    workers = min(threads_to_use(), len(queries) // _QUERIES_A_THREAD + 1)
+    return cKDTree(points, balanced_tree=False, compact_nodes=False).query(queries, ranks, workers=workers)
 
 
 def face_rings(mesh: Mesh) -> np.ndarray:

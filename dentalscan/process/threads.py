@@ -39,14 +39,16 @@ def one_thread_per_operation() -> Iterator[None]:
             _limits.pop().close()  # The latest, whoever made it, so that the first settings are the last to return.
 
 
-def side_by_side(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
-    """`function` of each item: on several threads within `one_thread_per_operation`, and otherwise in turn.
-
-    OMP_NUM_THREADS limits the threads, as it does the libraries' own.
-    """
+def threads_to_use() -> int:
+    """One a core within `one_thread_per_operation`, or as many as OMP_NUM_THREADS allows. Elsewhere, one."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    threads = min(int(asked) if asked.isdigit() else cores(), len(items))
-    if threads < 2 or not _limits:
+    return max(int(asked) if asked.isdigit() else cores(), 1) if _limits else 1
+
+
+def side_by_side(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    """`function` of each item, on `threads_to_use` threads."""
+    threads = min(threads_to_use(), len(items))
+    if threads < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))

@@ -25,7 +25,7 @@ class Worker(Child):
     """A child process under Slicer's own Python, whose failures come with advice for a user of Slicer."""
 
     def __init__(self) -> None:
-        super().__init__([str(PRIVATE_PACKAGES), str(_PACKAGE_PARENT)])
+        super().__init__([str(PRIVATE_PACKAGES), str(_PACKAGE_PARENT)], {"OPENBLAS_NUM_THREADS": "1"})
 
     def python(self) -> str:
         python = shutil.which("PythonSlicer") if has_application() else super().python()

@@ -109,13 +109,29 @@ def cut_along_creases(band: Mesh, lower: np.ndarray, higher: np.ndarray, odds: n
         pull += np.bincount(own, side * cost[~alike], count)
     pull += np.sign(odds) * (np.bincount(sides.ravel() // 3, minlength=count) < 3) * (np.abs(odds) > 2)
 
-    faces, source, sink = np.arange(count), count, count + 1
-    tails = np.concatenate([a[alike], b[alike], np.where(pull > 0, source, faces)])
-    heads = np.concatenate([b[alike], a[alike], np.where(pull > 0, faces, sink)])
-    capacities = np.ceil(np.minimum(np.concatenate([cost[alike], cost[alike], np.abs(pull)]), 10) * _CAPACITY)
+    # Each pair of labels is a problem of its own. In one network, all would pay for the phases of the slowest.
+    takes_lower, a, b, cost = odds > 0, a[alike], b[alike], cost[alike]
+    pair = lower * (higher.max() + 1) + higher
+    rank, pair_of_edge = np.empty(count, np.int64), pair[a]
+    for each in np.flatnonzero(np.bincount(pair)):
+        faces, inner = np.flatnonzero(pair == each), np.flatnonzero(pair_of_edge == each)
+        rank[faces] = np.arange(len(faces))
+        takes_lower[faces] = _minimum_cut(pull[faces], rank[a[inner]], rank[b[inner]], cost[inner])
+    return np.where(takes_lower, lower, higher)
+
+
+def _minimum_cut(pull: np.ndarray, a: np.ndarray, b: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    """(N,) which nodes side with the source, given each one's `pull` to it and the `cost` of parting `a` from `b`."""
+    count = len(pull)
+    if (pull > 0).all() or (pull <= 0).all():
+        return pull > 0
+    nodes, source, sink = np.arange(count), count, count + 1
+    tails = np.concatenate([a, b, np.where(pull > 0, source, nodes)])
+    heads = np.concatenate([b, a, np.where(pull > 0, nodes, sink)])
+    capacities = np.ceil(np.minimum(np.concatenate([cost, cost, np.abs(pull)]), 10) * _CAPACITY)
     network = csr_matrix((capacities.astype(np.int32), (tails, heads)), shape=(count + 2, count + 2))
     residual = network - maximum_flow(network, source, sink).flow
     residual.eliminate_zeros()
-    takes_lower = np.zeros(count + 2, bool)
-    takes_lower[breadth_first_order(residual, source, return_predecessors=False)] = True
-    return np.where(takes_lower[:count], lower, higher)
+    on_source = np.zeros(count + 2, bool)
+    on_source[breadth_first_order(residual, source, return_predecessors=False)] = True
+    return on_source[:count]

@@ -26,7 +26,7 @@ def read_labelled(path: PathLike, units: str | None = None) -> Segmentation | No
 def read_scan_or_labelled(path: PathLike, units: str | None = None) -> Segmentation | Mesh:
     """A file's segmentation, or its mesh if it has no labels."""
     record = _record_beside(Path(path))
-    contents = read_scan(path, units or (record.units if record and record.units != "mm" else None))
+    contents = read_scan(path, units)
     segmentation = with_labels(contents, Path(path), record)
     if segmentation is None:
         return contents.mesh

@@ -34,8 +34,10 @@ class Keys:
 
 def corrected_files(ledger: Ledger, result: Mapping[str, Any]) -> list[str] | None:
     """Those of a stored result's files that a person has corrected since. None if any is lost or damaged."""
-    changed = [name for name, digest in result["files"].items() if file_digest(ledger.out / name) != digest]
-    is_sound = all(name in result.get("superseded", ()) or _is_whole_mesh(ledger.out / name) for name in changed)
+    digests = {name: file_digest(ledger.out / name) for name in result["files"]}
+    changed = [name for name in digests if digests[name] != result["files"][name]]
+    superseded = result.get("superseded", {}).items()
+    is_sound = all((name, digests[name]) in superseded or _is_whole_mesh(ledger.out / name) for name in changed)
     return changed if is_sound else None
 
 

@@ -78,3 +78,10 @@ def test_a_prepared_jaw_is_kept_until_its_labels_change(tmp_path, monkeypatch):
     export(replace(jaw, labels=np.where(jaw.labels == 47, 48, jaw.labels)), tmp_path / "data", "case", ["teeth3ds"])
     ((file,),) = prepared().values()
     assert 48 in numbers(read_prepared(file))
+
+
+def test_results_that_were_set_aside_are_not_trained_on(tmp_path):
+    export(replace(small_jaw(), corrected=True, labels=small_jaw().labels * 0), tmp_path, "case", ["teeth3ds"])
+    scan, _ = export(small_jaw(), tmp_path, "case", ["teeth3ds"])
+    (tmp_path / "replaced" / "old.obj").write_bytes(scan.read_bytes())
+    assert find_jaws(tmp_path) == [scan]
