@@ -17,6 +17,7 @@ from dentalscan.files.paths import PathLike, system_path
 MAX_BYTES = 20_000_000
 _SEPARATORS = ",;\t|"
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?"
+_UNIT = "(?:mm|°|deg|degrees)"
 _FLAGS = dict.fromkeys(["yes", "y", "true", "1", "x"], True) | dict.fromkeys(["no", "n", "false", "0"], False)
 _END = "\uffff"  # Put on a last line of its own, it lands inside a cell only if a quote was left open.
 _Records = list[tuple[int, list[str]]]
@@ -94,12 +95,17 @@ def parse_point(text: str) -> tuple[float, float, float]:
 
 
 def read_table(
-    path: PathLike, required: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
+    path: PathLike,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+    telltales: Mapping[str, str] | None = None,
 ) -> list[Row]:
     """The rows under the first line that names all the `required` columns. `aliases` maps other names to columns.
 
     The separator, the columns' order and letter case, titles above the header, empty rows and further columns
-    make no difference.
+    make no difference. `telltales` has a pattern for each column that must not be lost: if the column is absent, an
+    unknown header that matches is refused.
     """
     file, text = Path(path), _read_text(path)
     names = {_key(name): name for name in (*required, *optional)}
@@ -112,7 +118,7 @@ def read_table(
     exact = {_key(cell) for cell in header}  # A column under its own name wins over one under an alias.
     names = {key: name for key, name in names.items() if key == _key(name) or _key(name) not in exact}
     columns = [names.get(_key(cell)) for cell in header]
-    _check_header(Row(file, line, {}), header, columns, names, required)
+    _check_header(Row(file, line, {}), header, columns, names, required, telltales or {})
     rows = []
     for line, cells in body:
         row = Row(file, line, {c: cell for c, cell in zip(columns, cells, strict=False) if c}, required)
@@ -153,8 +159,9 @@ def _plain_minus(text: str) -> str:
 
 
 def _key(name: str) -> str:
-    """What is left of a name without letter case, spacing, punctuation and a closing "(mm)"."""
-    return re.sub(r"[\s_.:#*\ufeff-]+", "", re.sub(r"[\s_]*[(\[]mm[)\]]\s*$|[\s_]mm\s*$", "", name.casefold()))
+    """What is left of a name without letter case, spacing, punctuation and a closing unit such as "(mm)"."""
+    bare = re.sub(rf"[\s_]*[(\[]{_UNIT}[)\]]\s*$|[\s_]{_UNIT}\s*$", "", name.casefold())
+    return re.sub(r"[\s_.:#*\ufeff-]+", "", bare)
 
 
 def _read_text(path: PathLike) -> str:
@@ -197,13 +204,20 @@ def _fitness(records: _Records, names: Mapping[str, str]) -> tuple[int, bool]:
 
 
 def _check_header(
-    place: Row, header: list[str], columns: list[str | None], names: Mapping[str, str], required: Sequence[str]
+    place: Row,
+    header: list[str],
+    columns: list[str | None],
+    names: Mapping[str, str],
+    required: Sequence[str],
+    telltales: Mapping[str, str],
 ) -> None:
     absent = {key: name for key, name in names.items() if name not in columns}
     for cell, column in zip(header, columns, strict=True):
         if column and columns.count(column) > 1:
             raise place.error(f"the column {column} appears twice")
-        if not column and (close := difflib.get_close_matches(_key(cell), absent, 1, 0.85)):
-            raise place.error(f"the column {cell!r} is not known; did you mean {absent[close[0]]}?")
+        meant = [absent[key] for key in difflib.get_close_matches(_key(cell), absent, 1, 0.85)]
+        meant += [name for name, words in telltales.items() if name not in columns and re.search(words, cell.lower())]
+        if meant and not column:
+            raise place.error(f"the column {cell!r} is not known; did you mean {meant[0]}?")
     if lacking := [name for name in required if name not in columns]:
         raise place.error(f"the header has no column named {' or '.join(lacking)}")

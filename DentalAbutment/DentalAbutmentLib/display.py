@@ -1,5 +1,6 @@
 """Writing a design into its nodes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,8 @@ from DentalAbutmentLib.nodes import LINE, DesignNodes
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.parts.ranking import RankedPart
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.abutment.report.record import summary_rows, to_record
+from dentalscan.abutment.report.record import to_record
+from dentalscan.abutment.report.rows import summary_rows
 from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _
@@ -37,10 +39,8 @@ def show_implant(nodes: DesignNodes, pose: ImplantPose | None) -> None:
 
 
 def show_design(nodes: DesignNodes, design: Design) -> None:
-    """Update all but the implant line. The part that the user chose stays in view for as long as it fits."""
-    wanted = nodes.parameters.GetParameter("preferred_part")
-    chosen = next((ranked for ranked in design.parts if ranked.part.label == wanted), None)
-    chosen = chosen or next(iter(design.parts), None)
+    """Update all but the implant line."""
+    chosen = design.chosen
     _show_tables(nodes, summary_rows(design), design.parts)
     _show_lines(nodes, design.measurements.lines)
     if chosen:
@@ -97,7 +97,7 @@ def _set_parameters(nodes: DesignNodes, texts: dict[str, str], **values: Any) ->
     nodes.parameters.GetScene().InvokeEvent(DESIGN_CHANGED)
 
 
-def _show_tables(nodes: DesignNodes, values: list[tuple[str, str, str]], parts: tuple[RankedPart, ...]) -> None:
+def _show_tables(nodes: DesignNodes, values: Sequence[tuple[str, str, str]], parts: tuple[RankedPart, ...]) -> None:
     fill_table(
         nodes.child("values", "vtkMRMLTableNode", _("parameters")), [_("Quantity"), _("Value"), _("Source")], values
     )
@@ -123,6 +123,7 @@ def _show_lines(nodes: DesignNodes, lines: dict[str, np.ndarray]) -> None:
         "tissue_height_mesial": (_("M"), _GREEN),
         "tissue_height_distal": (_("D"), _GREEN),
         "restorative_space": (_("space"), _BLUE),
+        "space_above_ridge": (_("space"), _BLUE),
         "mesiodistal_gap": (_("gap"), _YELLOW),
         "ridge_width": (_("ridge"), _ORANGE),
     }

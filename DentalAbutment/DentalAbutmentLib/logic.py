@@ -1,31 +1,39 @@
 """Designing abutments in a scene."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+import slicer
 from numpy.typing import ArrayLike
+from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
 from DentalAbutmentLib import display, following
 from DentalAbutmentLib.nodes import DesignNodes, design_nodes, designs_in
 from dentalscan.abutment.design import Design
+from dentalscan.abutment.implant.given import position_sources, source_files
+from dentalscan.abutment.implant.position import source_at
+from dentalscan.abutment.implant.sources.exocad import RecordedPositions
 from dentalscan.abutment.output import write_design
-from dentalscan.abutment.parts.catalogue import load_catalogue
+from dentalscan.abutment.pipeline import as_asked, named_teeth
 from dentalscan.abutment.pose import entered_pose
+from dentalscan.abutment.prescription import prescribe
+from dentalscan.abutment.scans import Scans, input_files
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.mesh.reading import read_mesh
 from dentalscan.scene import jobs
 from dentalscan.scene.application import _
 from dentalscan.scene.jobs import Progress
 from dentalscan.scene.labels import read_labels
 from dentalscan.scene.logic import Logic, study_steps
-from dentalscan.scene.models import file_stem, landmarks, world_mesh
+from dentalscan.scene.models import file_space, file_stem, landmarks, ras_to, world_mesh
 from dentalscan.scene.segmenting import segmentation_steps
 from dentalscan.scene.task import Steps
-from dentalscan.segmentation.teeth import Jaw, jaw_of
+from dentalscan.segmentation.pipeline import segment
+from dentalscan.segmentation.teeth import Jaw
 from dentalscan.study import AbutmentJob, Study
 
 
@@ -47,33 +55,30 @@ class DentalAbutmentLogic(Logic):
     def design(
         self,
         modelNode: Any,
-        tooth: int | None,
-        system: str,
-        series: str,
+        tooth: int | Sequence[int] | Literal["all"] | None = None,
+        system: str | None = None,
+        series: str | None = None,
         *,
         progress: Progress | None = None,
         **options: Any,
-    ) -> DesignNodes:
+    ) -> Any:
         """Segment if needed, design, and return the result nodes. `design_steps` lists the options.
 
-        With no `tooth`, the scan must have exactly one gap. An earlier design for the same tooth is replaced.
+        With no `tooth`, the scan must have one implant or gap. Several teeth, or "all", give a list of result nodes.
+        An earlier design for the same tooth is replaced.
         """
         return self.start(self.design_steps(modelNode, tooth, system, series, **options)).wait(progress)
 
     def design_steps(
         self,
         modelNode: Any,
-        tooth: int | None,
-        system: str,
-        series: str,
+        tooth: int | Sequence[int] | Literal["all"] | None = None,
+        system: str | None = None,
+        series: str | None = None,
         *,
         antagonist: Any = None,
         tissue_scan: Any = None,
-        platform: ArrayLike | None = None,
-        axis: ArrayLike | None = None,
-        scan_body: PathLike | None = None,
-        healing_abutment: tuple[float, float] | None = None,
-        retention: str = "cement",
+        retention: str | None = None,
         crown_material: str | None = None,
         catalogue: PathLike | None = None,
         rules: PathLike | None = None,
@@ -81,41 +86,48 @@ class DentalAbutmentLogic(Logic):
         segmentation_weights: PathLike | None = None,
         jaw: Jaw | None = None,
         device: str = "auto",
-    ) -> Steps[DesignNodes]:
-        """`antagonist` and `tissue_scan` are model nodes. The rest are as for `dentalscan.design_abutment`."""
-        load_catalogue(catalogue).select(system, series)
-        if tooth is not None:
-            jaw_of(tooth)
+        **position: Any,
+    ) -> Steps[Any]:
+        """`antagonist` and `tissue_scan` are model nodes. The rest are as for `dentalscan.design_abutment`.
+
+        `position` is its `scan_body`, `scan_body_axis`, `implant_positions`, `healing_abutment`, `probe`, `platform`
+        and `axis`. A laboratory's file is in the coordinates of the scan's own file.
+        """
+        prescription = prescribe(named_teeth(tooth), system, series, retention, crown_material, catalogue, rules)
+        sources = position_sources(prescription.teeth, **position)
         companions = {role: node for role, node in (("antagonist", antagonist), ("tissue_scan", tissue_scan)) if node}
         if modelNode in companions.values():
             raise DentalScanError(_("The antagonist and the tissue scan must be other models than the scan"))
-        library = read_mesh(scan_body, "mm") if scan_body else None
         try:
             segmentation = read_labels(modelNode)
         except DentalScanError:
             yield from segmentation_steps(modelNode, jaw=jaw, weights=segmentation_weights, device=device)
             segmentation = read_labels(modelNode)
+        segmentation = segment(segmentation, jaw=jaw)
+        if isinstance(sources, RecordedPositions):
+            sources = sources.transformed(_file_to_world(modelNode))
 
-        request: dict[str, Any] = {"system": system, "series": series, "healing_abutment": healing_abutment}
-        request |= {"retention": retention, "crown_material": crown_material}
-        request |= {"catalogue": catalogue and os.path.abspath(catalogue), "rules": rules and os.path.abspath(rules)}
-        options: dict[str, Any] = {role: world_mesh(node) for role, node in companions.items()}
-        options |= {"tooth": tooth, "platform": platform, "axis": axis, "weights": weights, "device": device}
+        meshes = {role: world_mesh(node) for role, node in companions.items()}
+        files = source_files(sources, position) | {"catalogue": catalogue, "rules": rules, "weights": weights}
+        scans = Scans(segmentation, **meshes, inputs=input_files(scan=segmentation, **meshes, **files))
 
         def state() -> list[Any]:
             places = [landmarks(model).tolist() for model in (modelNode, *companions.values())]
             return [*places, read_labels(modelNode).labels.tobytes()]
 
         before = state()
-        design = yield partial(jobs.design, segmentation, scan_body=library, **request, **options)
+        designs = yield partial(jobs.design, scans, prescription, sources, weights=weights, device=device)
         if state() != before:
             raise DentalScanError(_("The scans were changed while the abutment was being designed; try again"))
-        request["healing_abutment"] = None if healing_abutment is None else [float(mm) for mm in healing_abutment]
-        nodes = design_nodes(modelNode, design.case.site.tooth)
-        following.adopt(nodes, design, request | {"entered": platform is not None}, companions, library)
-        display.outline_in_sections(nodes)
-        display.show_sections(nodes, design, height=30.0)
-        return nodes
+        result = as_asked(designs, tooth)
+        lists = {"catalogue": catalogue and os.path.abspath(catalogue), "rules": rules and os.path.abspath(rules)}
+        made = [design_nodes(modelNode, design.tooth) for design in designs]
+        for nodes, design in zip(made, designs, strict=True):
+            following.adopt(nodes, design, source_at(sources, design.tooth), lists, companions)
+        following.update_neighbours(modelNode)
+        display.outline_in_sections(made[0])
+        display.show_sections(made[0], designs[0], height=30.0)
+        return made if isinstance(result, tuple) else made[0]
 
     def design_cases(
         self, cases: PathLike | Iterable[PathLike], out: PathLike, *, progress: Progress | None = None, **options: Any
@@ -148,15 +160,22 @@ class DentalAbutmentLogic(Logic):
         following.watch_designs(self.scene)
 
     def choose_part(self, nodes: DesignNodes, rank: int) -> None:
-        """Preview another of the parts that fit. The best is 0."""
-        design = self.result(nodes)
-        if not 0 <= rank < len(design.parts):
-            raise DentalScanError(
-                _("{count} parts fit; there is no rank {rank}").format(count=len(design.parts), rank=rank)
-            )
+        """Choose another of the parts that fit, for the preview and the report. The best is 0."""
+        design = self.result(nodes).choose(rank)
         nodes.parameters.SetParameter("preferred_part", design.parts[rank].part.label)
         display.show_design(nodes, design)
 
-    def save_report(self, nodes: DesignNodes, folder: PathLike) -> list[Path]:
-        """Write the design's JSON file and one-page report, and return them."""
-        return write_design(self.result(nodes), Path(folder), file_stem(nodes.scan))
+    def save_report(self, nodes: DesignNodes | Sequence[DesignNodes], folder: PathLike) -> list[Path]:
+        """Write the JSON file of each design on one scan, and their one report, and return them."""
+        chosen = [nodes] if isinstance(nodes, DesignNodes) else list(nodes)
+        if len({each.scan for each in chosen}) != 1:
+            raise DentalScanError(_("A report covers the designs of one scan"))
+        return write_design([self.result(each) for each in chosen], Path(folder), file_stem(chosen[0].scan))
+
+
+def _file_to_world(model: Any) -> np.ndarray:
+    """The 4 x 4 matrix from the coordinates of a model's file to world RAS."""
+    to_world = vtkMatrix4x4()
+    if parent := model.GetParentTransformNode():
+        parent.GetMatrixTransformToWorld(to_world)
+    return slicer.util.arrayFromVTKMatrix(to_world) @ ras_to(file_space(model))

@@ -32,7 +32,7 @@ class DentalAbutmentWidget(Panel):
         self._series: dict[str, tuple[str, ...]] = {}
         sources = [(_("Open emergence profile"), "profile"), (_("Scan body"), "scan body")]
         fill(ui.sourceBox, [*sources, (_("Healing abutment"), "healing"), (_("Two points that I place"), "points")])
-        fill(ui.retentionBox, [(_("Cement"), "cement"), (_("Screw"), "screw")])
+        fill(ui.retentionBox, [(_("The safer one"), ""), (_("Cement"), "cement"), (_("Screw"), "screw")])
         self._read_lists()
         for path in (ui.cataloguePath, ui.rulesPath):
             path.connect("currentPathChanged(QString)", self._read_lists)
@@ -86,7 +86,7 @@ class DentalAbutmentWidget(Panel):
         ui, options = self.ui, self.network_options()
         options |= {"segmentation_weights": options["weights"], "weights": ui.abutmentWeightsPath.currentPath or None}
         options |= {"system": ui.systemBox.currentData or None, "series": ui.seriesBox.currentData or None}
-        options |= {"retention": ui.retentionBox.currentData, "crown_material": ui.materialBox.currentData}
+        options |= {"retention": ui.retentionBox.currentData or None, "crown_material": ui.materialBox.currentData}
         options |= {"catalogue": ui.cataloguePath.currentPath or None, "rules": ui.rulesPath.currentPath or None}
         return options
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.pipeline import design_abutment
 from dentalscan.abutment.ssa3d.prediction import Estimate, Prediction
 from dentalscan.mesh.mesh import Mesh, concatenate
@@ -38,17 +39,22 @@ def box(low, high):
     return Mesh(corners, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
 
 
-def gum(crest=4.0, funnel=None, rim=3.0):
+def gum(crest=4.0, funnel=None, rim=3.0, height=gum_height):
     """Closed gum, or gum that meets a `funnel` profile of (radius, height) points at the radius `rim`."""
     azimuths = np.linspace(0, 2 * np.pi, 97)
     radii = np.concatenate([np.arange(rim if funnel else 0, 8, 0.25), np.arange(8, 25)])[:, None]
     x, y = np.clip(radii * np.cos(azimuths), -9, 9), radii * np.sin(azimuths)
     rings = [np.stack([r * np.cos(azimuths), r * np.sin(azimuths), z + 0 * azimuths], axis=-1) for r, z in funnel or []]
-    return sheet(np.array([*rings, *np.stack([x, y, gum_height(x, y, crest)], axis=-1)]))
+    return sheet(np.array([*rings, *np.stack([x, y, height(x, y, crest)], axis=-1)]))
 
 
-def open_gum():
-    return gum(funnel=[(0, -1.5), (1.1, -1.5), (1.4, 0), (2, 0), (2.8, 1.5)])
+def open_gum(**options):
+    return gum(funnel=[(0, -1.5), (1.1, -1.5), (1.4, 0), (2, 0), (2.8, 1.5)], **options)
+
+
+def filled_gum(floor=1.5):
+    """The same funnel, as scanner software closes it: flat, above the platform."""
+    return gum(funnel=[(0, floor), (2.3, floor)])
 
 
 def jaw(ridge=None, hardware=None, hardware_label=0, teeth=_TEETH):
@@ -58,6 +64,12 @@ def jaw(ridge=None, hardware=None, hardware_label=0, teeth=_TEETH):
     pose = np.eye(4)
     pose[:3, 3] = -23, -10, -6
     return Segmentation(concatenate(meshes), np.repeat(numbers, [len(mesh.faces) for mesh in meshes]), "lower", pose)
+
+
+def upper_jaw():
+    """The same shapes as 14, 15 and 17."""
+    lower = jaw()
+    return replace(lower, jaw="upper", labels=np.where(lower.labels, lower.labels - 20, 0))
 
 
 def healing_abutment(diameter=5.0, height=6.0, dome=0.0):
@@ -97,3 +109,18 @@ def noisy(mesh, noise, seed=0):
 def design(segmentation=None, system="OSSTEM", series="R", prediction=None, **options):
     options = {"tooth": 36, "predictor": lambda *_: prediction} | options
     return design_abutment(segmentation or jaw(), system, series, **options)
+
+
+def holed(scan, spots, radii):
+    """A scan without the faces within the radii of some points."""
+    kept = (np.linalg.norm(scan.mesh.centroids[:, None] - spots, axis=2) > radii).all(1)
+    return replace(scan, mesh=scan.mesh.submesh(kept), labels=scan.labels[kept])
+
+
+def assert_pose(found, matrix, mm=0.05, degrees=0.5):
+    assert np.linalg.norm(found.pose.platform - matrix[:3, 3]) < mm
+    assert degrees_between(found.pose.axis, matrix[:3, 2]) < degrees
+
+
+def status(ranked, name):
+    return next(check.status for check in ranked.checks if check.name == name)

@@ -1,17 +1,19 @@
 """An abutment design: the sizes that a site calls for and the stock parts that fit it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dentalscan.abutment import cautions
+from dentalscan.abutment import warnings
 from dentalscan.abutment.case import Case
 from dentalscan.abutment.measure.measurement import Measurements, measure
 from dentalscan.abutment.parts import shapes
 from dentalscan.abutment.parts.catalogue import Part
-from dentalscan.abutment.parts.checks import Demands
-from dentalscan.abutment.parts.ranking import RankedPart, nearest_part, rank_parts
-from dentalscan.abutment.parts.sizing import target_sizes
+from dentalscan.abutment.parts.demands import Demands
+from dentalscan.abutment.parts.ranking import RankedPart, Ranking, nearest_part, rank_parts, safer_retention
+from dentalscan.abutment.parts.rules import Retention
+from dentalscan.abutment.parts.screw_access import ScrewAccess, screw_access
 from dentalscan.abutment.pose import ImplantPose, check_in_gap
-from dentalscan.abutment.values import Value
+from dentalscan.abutment.sizing import target_sizes
+from dentalscan.abutment.values import Source, Value
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 
@@ -20,24 +22,52 @@ _TISSUE_HEIGHTS = (-3.0, 12.0)  # mm: beyond these, the platform is in the air o
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`parts` fail no check and `rejected` fail at least one; both are ranked, and both are empty without a pose."""
+    """One implant's sizes and parts.
+
+    `parts` fail no check and `rejected` fail at least one. Both are ranked for the `retention`, which is the
+    prescribed one or else the safer, and both are empty without a position or a system. `choice` is the user's.
+    """
 
     case: Case
     pose: ImplantPose | None
     measurements: Measurements
     transgingival: Value | None
-    diameter: Value | None
+    diameter: Value
     height: Value | None
+    retention: Retention | None
+    screw_access: ScrewAccess | None
     parts: tuple[RankedPart, ...]
     rejected: tuple[RankedPart, ...]
-    warnings: tuple[str, ...]
+    site_warnings: tuple[str, ...]
+    choice: Part | None = None
+
+    @property
+    def tooth(self) -> int:
+        """The site's FDI number."""
+        return self.case.site.tooth
+
+    @property
+    def chosen(self) -> RankedPart | None:
+        """The part that the user chose, or else the first."""
+        return next((ranked for ranked in self.parts if ranked.part == self.choice), next(iter(self.parts), None))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What the reader must know about this case, the chosen part first."""
+        return (*warnings.about_part(self.chosen), *self.site_warnings)
+
+    @property
+    def height_source(self) -> Source:
+        """The source of every height above the platform."""
+        return _height_source(self.pose)
 
     @property
     def nearest_part(self) -> Part | None:
         """The stock part nearest SSA3D's estimate. It has passed no check and is no recommendation."""
         if not (predicted := self.case.prediction):
             return None
-        return nearest_part(self.case.stock, (predicted.transgingival.mm, predicted.diameter.mm, predicted.height.mm))
+        sizes = predicted.transgingival.mm, predicted.diameter.mm, predicted.height.mm
+        return nearest_part(self.case.prescription.stock, sizes)
 
     @property
     def nearest_size(self) -> tuple[float, float, float] | None:
@@ -47,46 +77,76 @@ class Design:
     @property
     def summary(self) -> str:
         """The answer in one line."""
-        if self.parts:
-            return self.parts[0].part.label
+        if self.chosen:
+            return self.chosen.part.label
         if self.rejected:
             return "No stock part fits"
-        unknown = "the gum's rim was not seen where it may be lowest" if self.pose else "the implant's pose is unknown"
-        return f"No part is recommended: {unknown}"
+        if self.pose is None:
+            funnel = self.case.seen and self.case.seen.funnel
+            return f"No part is recommended: the implant's {'depth is needed' if funnel else 'position is unknown'}"
+        if self.measurements.tissue_height is None:
+            return "No part is recommended: the rim was not seen where it may be lowest"
+        return "Measured only: no implant system was named"
+
+    def choose(self, rank: int) -> "Design":
+        """The design with another of its `parts` as the chosen one. The best is 0."""
+        if not 0 <= rank < len(self.parts):
+            raise DentalScanError(f"{len(self.parts)} parts fit; there is no rank {rank}")
+        return replace(self, choice=self.parts[rank].part)
 
     def part_mesh(self, part: Part) -> Mesh:
         """A true-size preview on the implant, in the scan's coordinates. It has no connection and cannot be milled."""
         if self.pose is None:
-            raise DentalScanError("a part cannot be placed without the implant's pose")
+            raise DentalScanError("a part cannot be placed without the implant's position")
         frame = self.measurements.frame
         return shapes.part_mesh(part, frame, frame.axes @ self.case.crown_axis)
 
 
 def design_at(case: Case, pose: ImplantPose | None) -> Design:
     """Measure, size and rank for one pose. This is all that a drag of the platform or axis repeats."""
+    site, prescription = case.site, case.prescription
     if pose:
-        check_in_gap(pose, case.site)
-    measurements = measure(case.surroundings, pose)
-    tissue = min((height for height in measurements.tissue_heights.values() if height is not None), default=None)
-    if tissue is not None and not _TISSUE_HEIGHTS[0] <= tissue <= _TISSUE_HEIGHTS[1]:
-        place = f"{abs(tissue):.1f} mm {'below' if tissue > 0 else 'above'} the gum"
-        raise DentalScanError(f"the platform is outside the gap at {case.site.tooth}: it is {place}")
-    sizes = target_sizes(case, measurements)
-    ranked = [] if measurements.tissue_height is None else _rank(case, measurements, sizes)
-    parts = tuple(part for part in ranked if not part.with_status("fail"))
-    rejected = tuple(ranked[len(parts) :])
-    warnings = (
-        *cautions.about_parts(parts, rejected),
-        *cautions.about_pose(case, pose, measurements),
-        *cautions.about_prediction(case, sizes),
-        *cautions.about_site(case),
+        check_in_gap(pose, site)
+    measurements = measure(site, case.surroundings, pose, case.seen and case.seen.frame, case.others)
+    level = float(measurements.rim.heights.min()) if measurements.rim else 0.0
+    if pose and not _TISSUE_HEIGHTS[0] <= level <= _TISSUE_HEIGHTS[1]:
+        place = f"{abs(level):.1f} mm {'below' if level > 0 else 'above'} the mucosa"
+        raise DentalScanError(f"the platform is outside the gap at {site.tooth}: it is {place}")
+    cuff, diameter, post = target_sizes(case, measurements, _height_source(pose))
+    access = pose and screw_access(site, measurements.frame, level, prescription.rules.inclination(site.tooth))
+    retention, ranking, advice = prescription.retention, Ranking(), []
+    if access and cuff and measurements.tissue_height is not None:
+        crown_axis = measurements.frame.axes @ case.crown_axis
+        demands = Demands(
+            site.tooth, measurements, prescription.rules, prescription.crown_thickness, crown_axis, access
+        )
+        # With nothing known about the room above, the shortest sound post is the safest.
+        targets = cuff.mm, diameter.mm, post.mm if post else prescription.rules.post_least
+        rankings = rank_parts(prescription.stock, demands, targets)
+        retention = retention or safer_retention(rankings, demands)
+        ranking, advice = rankings[retention], list(warnings.about_stock(rankings, retention, demands))
+    site_warnings = (
+        *advice,
+        *warnings.about_position(case, pose, measurements),
+        *warnings.about_room(case, pose, measurements, retention),
+        *warnings.about_prediction(case, cuff),
+        *warnings.about_numbers(case),
     )
-    return Design(case, pose, measurements, **sizes, parts=parts, rejected=rejected, warnings=warnings)
+    return Design(
+        case,
+        pose,
+        measurements,
+        cuff,
+        diameter,
+        post,
+        retention,
+        access,
+        ranking.parts,
+        ranking.rejected,
+        site_warnings,
+    )
 
 
-def _rank(case: Case, measurements: Measurements, sizes: dict[str, Value | None]) -> list[RankedPart]:
-    crown_axis = measurements.frame.axes @ case.crown_axis
-    demands = Demands(measurements, case.rules, case.retention, case.crown_thickness, crown_axis)
-    cuff, diameter, height = (value.mm if value else None for value in sizes.values())
-    # With nothing known about the room above, the shortest sound post is the safest.
-    return rank_parts(case.stock, demands, (cuff, diameter, case.rules.post_least if height is None else height))
+def _height_source(pose: ImplantPose | None) -> Source:
+    """Heights above a probed platform are the probe's reading, carried round the rim."""
+    return "entered" if pose and pose.probed else "measured"

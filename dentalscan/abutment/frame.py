@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.mesh import Mesh, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,10 @@ class Frame:
         """(..., 3) points of the scan as mesial, buccal and upward distances from the origin."""
         return (points - self.origin) @ self.axes.T
 
+    def local_mesh(self, mesh: Mesh) -> Mesh:
+        """A mesh of the scan in the frame's coordinates."""
+        return Mesh(self.local(mesh.vertices), mesh.faces)
+
     def to_scan(self, points: np.ndarray) -> np.ndarray:
         """The inverse of `local`."""
         return points @ self.axes + self.origin
@@ -42,9 +47,9 @@ class Frame:
         mesial = np.cross(buccal, up) * np.sign(np.linalg.det(self.axes))
         return Frame(np.asarray(origin, float), np.stack([mesial, buccal, up]))
 
-    def nudged(self, shift: np.ndarray, tilt: np.ndarray) -> "Frame":
-        """The frame whose axis passes through the local (x, y) `shift` with the local (x, y) slopes `tilt`."""
-        return self.moved(self.to_scan(np.append(shift, 0)), np.append(tilt, 1) @ self.axes)
+    def twisted(self, twist: np.ndarray) -> "Frame":
+        """The frame after a rigid motion, given in its own coordinates as a rotation vector and then a shift."""
+        return Frame(self.to_scan(twist[3:]), Rotation.from_rotvec(twist[:3]).as_matrix().T @ self.axes)
 
     def raised(self, height: float) -> "Frame":
         """The frame slid along its axis."""

@@ -1,49 +1,55 @@
-"""From a scan and a prescription to an abutment design."""
+"""From a case's files and a prescription to abutment designs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dentalscan.abutment.case import Case
+from dentalscan.abutment.case import Case, find_cases
 from dentalscan.abutment.design import Design, design_at
-from dentalscan.abutment.implant.healing_abutment import check_size
-from dentalscan.abutment.implant.locating import Evidence, locate, look_at
-from dentalscan.abutment.implant.scan_body import prepare_library
-from dentalscan.abutment.parts.catalogue import Catalogue, load_catalogue, standard_names
-from dentalscan.abutment.parts.rules import RETENTIONS, Rules, load_rules
-from dentalscan.abutment.pose import check_in_gap, check_is_direction, entered_pose
-from dentalscan.abutment.site.bite import check_bite
+from dentalscan.abutment.implant.given import ProbeDepth, Size, position_sources, source_files
+from dentalscan.abutment.implant.position import PositionSources
+from dentalscan.abutment.parts.catalogue import Catalogue
+from dentalscan.abutment.parts.rules import Rules
+from dentalscan.abutment.pose import check_is_direction
+from dentalscan.abutment.prescription import Prescription, prescribe
+from dentalscan.abutment.scans import Scans, in_space_of, input_files
 from dentalscan.abutment.site.gap import Site
-from dentalscan.abutment.site.surroundings import gather, tissue_patch
 from dentalscan.abutment.ssa3d.prediction import Prediction, predict
+from dentalscan.abutment.words import listed
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import as_mesh
 from dentalscan.mesh.units import MILLIMETRES
+from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import Jaw, jaw_of
+from dentalscan.segmentation.teeth import Jaw
 
 Predictor = Callable[[Segmentation, Site], Prediction | None]
+Progress = Callable[[str, float], None]
+Teeth = int | Sequence[int] | Literal["all"] | None
+_SEGMENTING = 0.6  # of the time
 
 
 def design_abutment(
     scan: PathLike | Mesh | Segmentation,
-    system: str,
-    series: str,
+    system: str | None = None,
+    series: str | None = None,
     *,
-    tooth: int | None = None,
+    tooth: Teeth = None,
     antagonist: PathLike | Mesh | None = None,
+    tissue_scan: PathLike | Mesh | None = None,
+    scan_body: PathLike | Mesh | None = None,
+    scan_body_axis: str | None = None,
+    implant_positions: PathLike | None = None,
+    healing_abutment: Size | Sequence[Size] | None = None,
+    probe: ProbeDepth | Sequence[ProbeDepth] | None = None,
     platform: ArrayLike | None = None,
     axis: ArrayLike | None = None,
-    scan_body: PathLike | Mesh | None = None,
-    healing_abutment: tuple[float, float] | None = None,
-    tissue_scan: PathLike | Mesh | None = None,
-    retention: str = "cement",
+    retention: str | None = None,
     crown_material: str | None = None,
     catalogue: PathLike | Catalogue | None = None,
     rules: PathLike | Rules | None = None,
@@ -54,113 +60,110 @@ def design_abutment(
     pin: tuple[int, Sequence[float] | np.ndarray] | None = None,
     units: str | None = None,
     device: str = "auto",
-    progress: Callable[[str, float], None] | None = None,
-) -> Design:
-    """Measure the site of a missing tooth and rank the stock abutments of one implant `system` and `series`.
+    progress: Progress | None = None,
+) -> Any:
+    """Measure an implant's site and rank the stock abutments that fit it.
 
-    The implant's pose comes from `platform` and `axis` (a direction), from a `scan_body`'s library file, from a
-    `healing_abutment`'s diameter and height, or else from an open emergence profile. `antagonist` is the opposing
-    jaw in bite, or any part of it, and `tissue_scan` the same jaw without the scan body. Both are in the scan's
-    coordinates, as is everything returned. `platform` and `pin` are in `units`; all else is in millimetres.
-    With a Segmentation and a `predictor` of None, torch is not imported.
+    Args:
+        scan: The jaw with the implant. With a Segmentation and a `predictor` of None, torch is not imported.
+        system, series: The implant's connection, as the catalogue names it. Without them, no part is ranked.
+        tooth: An FDI number, or None for the scan's only implant. Several numbers, or "all", give several designs.
+        antagonist, tissue_scan: The opposing jaw in bite, and the same jaw without its scan bodies, both in the
+            scan's coordinates.
+        scan_body, scan_body_axis, implant_positions, healing_abutment, probe, platform, axis: At most one source of
+            the position; see docs/abutment.md. With none, the implant's connection must show in the scan. Sizes, depths
+            and points may be lists, with one entry for each tooth.
+        retention: "cement" or "screw". By default, the safer one is chosen.
+        units: The unit of the scans, `platform` and `pin`. Everything else is in millimetres.
 
-        design = design_abutment("lower.stl", "OSSTEM", "R", antagonist="upper.stl", healing_abutment=(5, 4))
-        design.transgingival.mm, design.parts[0].part.label
+    Returns:
+        A Design, or a tuple of them if `tooth` is a sequence or "all". Points are in the scan's coordinates.
+
+    Example::
+
+        design = design_abutment("lower.ply", "OSSTEM", "R", tooth=46, probe="lingual:3", antagonist="upper.ply")
+        design.summary, design.measurements.tissue_height
     """
     report = progress or (lambda stage, share: None)
-    system, series = standard_names(system, series)
-    catalogue = catalogue if isinstance(catalogue, Catalogue) else load_catalogue(catalogue)
-    catalogue.select(system, series)
-    rules = rules if isinstance(rules, Rules) else load_rules(rules)
-    rules.material(crown_material)
-    if (retention := retention.strip().lower()) not in RETENTIONS:
-        raise DentalScanError(f"retention is {retention!r}; use {' or '.join(RETENTIONS)}")
-    if tooth is not None:
-        jaw_of(tooth)
-    opposing, second_scan = (
-        None if given is None else as_mesh(given, units or "mm") for given in (antagonist, tissue_scan)
+    prescription = prescribe(named_teeth(tooth), system, series, retention, crown_material, catalogue, rules)
+    sources = position_sources(
+        prescription.teeth,
+        platform=platform,
+        axis=axis,
+        scan_body=scan_body,
+        scan_body_axis=scan_body_axis,
+        implant_positions=implant_positions,
+        healing_abutment=healing_abutment,
+        probe=probe,
+        scale=MILLIMETRES.get(units or "mm", 1),
     )
-    evidence = _evidence(platform, axis, scan_body, healing_abutment, MILLIMETRES.get(units or "mm", 1))
-
-    if isinstance(scan, Segmentation):
-        segmentation = scan
-    else:
-        from dentalscan.segmentation.pipeline import segment
-
-        segmentation = segment(
-            scan,
-            jaw=jaw,
-            weights=segmentation_weights,
-            device=device,
-            units=units,
-            pin=pin,
-            progress=lambda stage, share: report(stage, 0.7 * share),
-        )
-
-    report("Finding the implant", 0.7)
-    try:
-        found = locate(segmentation, tooth, evidence)
-        segmentation, site, pose = found.segmentation, found.patch.site, found.pose
-        tissue, hardware, floor = found.patch, found.hardware, found.floor
-        if platform is not None and axis is not None:
-            check_is_direction(platform, axis, site)
-        if pose:
-            check_in_gap(pose, site)
-        if opposing:
-            opposing = _in_space_of(segmentation.mesh, opposing)
-            check_bite(segmentation, site, opposing, hardware, _name(antagonist, "the antagonist"))
-        if second_scan:
-            second_scan = _in_space_of(segmentation.mesh, second_scan)
-            tissue = tissue_patch(found.patch, second_scan, _name(tissue_scan, "the tissue scan"))
-            open_pose, hardware, floor = look_at(tissue)
-            pose = pose or open_pose
-    except DentalScanError as error:
-        raise _naming(scan, error) from None
-
-    report("Estimating sizes", 0.85)
+    companions = [None if given is None else as_mesh(given, units or "mm") for given in (antagonist, tissue_scan)]
+    segmentation = segment(
+        scan,
+        jaw=jaw,
+        weights=segmentation_weights,
+        device=device,
+        units=units,
+        pin=pin,
+        progress=lambda stage, share: report(stage, _SEGMENTING * share),
+    )
+    inputs = input_files(
+        scan=scan,
+        antagonist=antagonist,
+        tissue_scan=tissue_scan,
+        **source_files(sources, {"scan_body": scan_body, "implant_positions": implant_positions}),
+        catalogue=catalogue,
+        rules=rules,
+        weights=weights,
+        segmentation_weights=segmentation_weights,
+    )
+    opposing, bare = (in_space_of(segmentation.mesh, mesh) for mesh in companions)
     if predictor == "ssa3d":
-        prediction = predict(segmentation, site, system, series, None if weights is None else Path(weights), device)
-    else:
-        prediction = predictor(segmentation, site) if predictor else None
-    surroundings = gather(found.patch, tissue, hardware, opposing, floor)
-    case = Case(
-        segmentation, site, surroundings, system, series, retention, crown_material, catalogue, rules, prediction
-    )
-    report("Measuring", 0.95)
+        predictor = ssa3d_predictor(prescription, weights, device)
     try:
-        return design_at(case, pose)
+        designs = design_implants(Scans(segmentation, opposing, bare, inputs), prescription, sources, predictor, report)
+        if platform is not None and axis is not None:
+            for design, point, direction in zip(
+                designs, np.reshape(platform, (-1, 3)), np.reshape(axis, (-1, 3)), strict=True
+            ):
+                check_is_direction(point, direction, design.case.site)
+        return as_asked(designs, tooth)
     except DentalScanError as error:
-        raise _naming(scan, error) from None
+        raise error if isinstance(scan, Mesh | Segmentation) else DentalScanError(f"{scan}: {error}") from None
 
 
-def _evidence(
-    platform: ArrayLike | None,
-    axis: ArrayLike | None,
-    scan_body: PathLike | Mesh | None,
-    healing_abutment: tuple[float, float] | None,
-    scale: float,
-) -> Evidence:
-    if (platform is None) != (axis is None):
-        raise DentalScanError("the platform and the axis go together: give both or neither")
-    if sum(given is not None for given in (platform, scan_body, healing_abutment)) > 1:
-        raise DentalScanError("give only one of: the platform and axis, a scan body, a healing abutment")
-    if platform is not None and axis is not None:
-        pose = entered_pose(platform, axis)
-        return replace(pose, platform=pose.platform * scale)
-    if scan_body is not None:
-        return prepare_library(as_mesh(scan_body, "mm"), _name(scan_body, "the scan body"))
-    return None if healing_abutment is None else check_size(healing_abutment)
+def design_implants(
+    scans: Scans,
+    prescription: Prescription,
+    sources: PositionSources = None,
+    predictor: Predictor | None = None,
+    progress: Progress = lambda stage, share: None,
+) -> tuple[Design, ...]:
+    """`design_abutment` for inputs that have been read and checked: one design for each implant."""
+    progress("Finding the implants", _SEGMENTING)
+    cases: Sequence[Case] = find_cases(scans, prescription, sources)
+    if predictor and prescription.stock:
+        progress("Estimating sizes", 0.85)
+        cases = [replace(case, prediction=predictor(case.segmentation, case.site)) for case in cases]
+    progress("Measuring", 0.95)
+    return tuple(design_at(case, case.pose) for case in cases)
 
 
-def _in_space_of(scan: Mesh, other: Mesh) -> Mesh:
-    """Half a turn about z, if one file says LPS and the other RAS."""
-    differ = scan.space and other.space and scan.space != other.space
-    return other.transformed(LPS_TO_RAS) if differ else other
+def named_teeth(tooth: Teeth) -> list[int]:
+    """The numbers in `design_abutment`'s `tooth`."""
+    return [] if tooth is None or (isinstance(tooth, str) and tooth == "all") else np.ravel(tooth).tolist()
 
 
-def _name(given: object, otherwise: str) -> str:
-    return otherwise if isinstance(given, Mesh) else str(given)
+def as_asked(designs: tuple[Design, ...], tooth: Teeth) -> Design | tuple[Design, ...]:
+    """All the designs if `tooth` is a sequence or "all", and otherwise the only one."""
+    if isinstance(tooth, str) or np.ndim(tooth):
+        return designs
+    if len(designs) > 1:
+        raise DentalScanError(f'the scan has implants at {listed(each.tooth for each in designs)}: name one, or "all"')
+    return designs[0]
 
 
-def _naming(scan: object, error: DentalScanError) -> DentalScanError:
-    return error if isinstance(scan, Mesh | Segmentation) else DentalScanError(f"{scan}: {error}")
+def ssa3d_predictor(prescription: Prescription, weights: PathLike | None = None, device: str = "auto") -> Predictor:
+    """SSA3D's estimate for the prescribed system and series, with the shipped weights or others."""
+    system, series = prescription.system or "", prescription.series or ""
+    return lambda segmentation, site: predict(segmentation, site, system, series, weights and str(weights), device)

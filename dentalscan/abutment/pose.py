@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.site.gap import Site
+from dentalscan.abutment.values import Source
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import unit
 
@@ -23,12 +24,20 @@ class ImplantPose:
     """The platform's centre and the unit axis towards the crown, in the scan's coordinates.
 
     `residual` is the root mean square distance in millimetres of the scan from the shape that was fitted to it.
+    `basis` says in words what the position rests on. A `probed` one has the funnel's axis and a clinician's depth.
     """
 
     platform: np.ndarray
     axis: np.ndarray
     method: Method
     residual: float | None = None
+    basis: str = "a platform and an axis"
+    probed: bool = False
+
+    @property
+    def source(self) -> Source:
+        """Whether the position was measured or entered."""
+        return "entered" if self.method == "entered" else "measured"
 
 
 def entered_pose(platform: ArrayLike, axis: ArrayLike) -> ImplantPose:
@@ -41,10 +50,12 @@ def entered_pose(platform: ArrayLike, axis: ArrayLike) -> ImplantPose:
 
 def check_in_gap(pose: ImplantPose, site: Site) -> None:
     """Refuse a pose that no implant at this site could have."""
-    if not _in_gap(pose, site):
+    if not is_in_gap(pose, site):
         along, across, up = site.local(pose.platform)
         turned = replace(pose, platform=pose.platform * [-1, -1, 1], axis=pose.axis * [-1, -1, 1])
-        hint = "; it would fit with x and y negated, so check whether it is in RAS or LPS" * _in_gap(turned, site)
+        hint = ""
+        if is_in_gap(turned, site):
+            hint = "; it would fit with x and y negated, so check whether it is in RAS or LPS"
         raise DentalScanError(
             f"the platform is outside the gap at {site.tooth}: it is {_offset(along, 'mesial', 'distal')}, "
             f"{_offset(across, 'buccal', 'lingual')} and {_offset(up, 'occlusal', 'apical')} of the crown's place{hint}"
@@ -67,7 +78,8 @@ def check_is_direction(platform: ArrayLike, axis: ArrayLike, site: Site) -> None
         )
 
 
-def _in_gap(pose: ImplantPose, site: Site) -> bool:
+def is_in_gap(pose: ImplantPose, site: Site) -> bool:
+    """Whether the platform lies where an implant at this site could."""
     along, across, up = site.local(pose.platform)
     # A tilted implant's platform may lie under a neighbour's contour, as long as its axis emerges in the gap.
     upright = degrees_between(pose.axis, site.axes[2]) < MOST_TILT

@@ -8,7 +8,7 @@ Source = Literal["measured", "entered", "predicted"]
 
 @dataclass(frozen=True)
 class Value:
-    """A length in millimetres. Only a prediction has an `interval`, which holds the truth nine times in ten."""
+    """A length in millimetres. Only SSA3D's has an `interval`, which holds the truth nine times in ten."""
 
     mm: float
     source: Source

@@ -10,7 +10,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.teeth import JAWS
 
 
-def _typed(parser_name: str) -> Callable[[str], Any]:
+def typed(parser_name: str) -> Callable[[str], Any]:
     """An argparse type from one of the engine's parsers, which is imported only when it is used."""
 
     def parse(text: str) -> Any:
@@ -22,10 +22,9 @@ def _typed(parser_name: str) -> Callable[[str], Any]:
     return parse
 
 
-point = _typed("dentalscan.tables:parse_point")
-tooth = _typed("dentalscan.segmentation.notation:parse_tooth")
-size = _typed("dentalscan.study.abutment_job:parse_size")
-_pin = _typed("dentalscan.study.job:parse_pin")
+point = typed("dentalscan.tables:parse_point")
+size = typed("dentalscan.study.abutment_job:parse_size")
+_pin = typed("dentalscan.study.job:parse_pin")
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:

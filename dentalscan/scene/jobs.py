@@ -53,11 +53,11 @@ def read(paths: Sequence[Path], progress: Progress) -> list[Mesh]:
     return meshes
 
 
-def design(*arguments: Any, progress: Progress, **options: Any) -> "Design":
-    """Design an abutment on a segmented scan."""
-    from dentalscan.abutment.pipeline import design_abutment
+def design(scans: Any, prescription: Any, sources: Any, progress: Progress, **network: Any) -> tuple["Design", ...]:
+    """Design the abutments of a segmented scan. `network` is SSA3D's `weights` and `device`."""
+    from dentalscan.abutment.pipeline import design_implants, ssa3d_predictor
 
-    return design_abutment(*arguments, progress=progress, **options)
+    return design_implants(scans, prescription, sources, ssa3d_predictor(prescription, **network), progress)
 
 
 def study(*arguments: Any, progress: Progress, **options: Any) -> "Study":

@@ -5,7 +5,7 @@ log-probability of its place, how well each distance between neighbours fits the
 candidate left out. The best numbering and each crown's posterior come from the same dynamic programme.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +34,12 @@ class Numbering:
     score: float
 
 
-def number_crowns(crowns: Crowns, jaw: Jaw, pin: tuple[int, int] | None = None) -> Numbering:
-    """The most probable numbering. `pin` is a crown's index and the place that it must have."""
+def number_crowns(
+    crowns: Crowns, jaw: Jaw, pin: tuple[int, int] | None = None, absent: Sequence[int] = ()
+) -> Numbering:
+    """The most probable numbering. `pin` is a crown's index and its place, and no crown takes an `absent` place."""
     own = np.log(crowns.chances + _doubt(crowns.chances))
+    own[:, list(absent)] = -np.inf
     omission, spacing_weight = _omission(crowns), _SPACING_WEIGHT
     if pin is not None:
         crown, place = pin

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from dentalscan.abutment.parts.catalogue import load_catalogue
-from dentalscan.abutment.site.gap import find_site
+from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.ssa3d.prediction import SHIPPED_WEIGHTS, predict
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.topology import subdivide
@@ -18,7 +18,7 @@ from Training.segmentation.datasets import load_jaw
 from Training.simulation.sites import simulate_site
 
 JAW = painted(without=[36])
-SITE = find_site(JAW, 36)
+SITE = site_at(JAW, 36)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def sites():
 
 
 def cuff(scan):
-    return predict(scan, find_site(scan, 36), "OSSTEM", "R").transgingival
+    return predict(scan, site_at(scan, 36), "OSSTEM", "R").transgingival
 
 
 def test_importing_the_prediction_loads_no_torch():

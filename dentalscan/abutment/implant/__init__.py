@@ -1,1 +1,1 @@
-"""The implant's position, with one module for each thing that can show it."""
+"""Finding implants in a scan, and fixing their positions."""

@@ -1,43 +1,82 @@
-"""Where a plane through an axis cuts a surface."""
+"""Where planes through an axis cut a surface. Meshes are in a frame's coordinates, with z along the axis."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
 
+BEARINGS = 72
+AZIMUTHS = np.arange(BEARINGS) * 2 * np.pi / BEARINGS  # 0 is mesial, and pi / 2 buccal
+DIRECTIONS = np.column_stack([np.cos(AZIMUTHS), np.sin(AZIMUTHS)])
+SIDES = {"buccal": BEARINGS // 4, "lingual": 3 * BEARINGS // 4, "mesial": 0, "distal": BEARINGS // 2}
+
+
+@dataclass(frozen=True, eq=False)
+class Fan:
+    """Sections along every bearing: (S, 2, 2) `segments` of radii and heights, with their (S,) bearings and faces."""
+
+    segments: np.ndarray
+    bearings: np.ndarray
+    faces: np.ndarray
+
 
 def cut(local: Mesh, azimuth: float) -> tuple[np.ndarray, np.ndarray]:
-    """Cut a mesh, given in a frame's coordinates, with the plane that holds the axis and an azimuth.
+    """Cut a mesh with the plane that holds the axis and an azimuth.
 
     Returns (S, 2, 2) segments, each end as its distance towards the azimuth and its height, and their (S,) faces.
     """
-    cosine, sine = np.cos(azimuth), np.sin(azimuth)
-    across = local.vertices @ [-sine, cosine, 0]
-    a, b, c = ((across > 0)[corner] for corner in local.faces.T)
+    direction = np.array([np.cos(azimuth), np.sin(azimuth)])
+    a, b, c = ((local.vertices[:, :2] @ [-direction[1], direction[0]] > 0)[corner] for corner in local.faces.T)
     faces = np.flatnonzero((a != b) | (b != c))
-    start = local.faces[faces]
-    end = np.roll(start, -1, axis=1)
-    crossing = (across[start] > 0) != (across[end] > 0)
-    start, end = start[crossing], end[crossing]
-    share = across[start] / (across[start] - across[end])
-    points = local.vertices[start] + share[:, None] * (local.vertices[end] - local.vertices[start])
-    return (points @ [[cosine, 0], [sine, 0], [0, 1]]).reshape(-1, 2, 2), faces
+    segments, crossed = _cut_triangles(local.vertices[local.faces[faces]], np.tile(direction, (len(faces), 1)))
+    return segments, faces[crossed]
 
 
-def crossings(segments: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cut_fan(local: Mesh, reach: float) -> Fan:
+    """Cut the faces that may come within `reach` mm of the axis with the half-plane of each bearing."""
+    x, y, _ = local.vertices.T
+    beyond = (np.column_stack([x, -x, y, -y]) > reach) @ 2 ** np.arange(4)
+    faces = np.flatnonzero(np.bitwise_and.reduce(beyond[local.faces], axis=1) == 0)
+    turns = (np.arctan2(y, x) * BEARINGS / (2 * np.pi))[local.faces[faces]]
+    turns = turns[:, :1] + (turns - turns[:, :1] + BEARINGS / 2) % BEARINGS - BEARINGS / 2
+    first, last = np.ceil(turns.min(1) - 1e-6).astype(int), np.floor(turns.max(1) + 1e-6).astype(int)
+    # A face that spans half the circle holds the axis, and so meets every half-plane.
+    row, bearings = _runs(first, np.where(np.ptp(turns, axis=1) > BEARINGS / 2 - 1, BEARINGS, last - first + 1))
+    faces, bearings = faces[row], bearings % BEARINGS
+    segments, crossed = _cut_triangles(local.vertices[local.faces[faces]], DIRECTIONS[bearings])
+    return Fan(segments, bearings[crossed], faces[crossed])
+
+
+def crossings(segments: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where (S, 2, 2) segments have one of the sorted `positions` as their first coordinate.
 
-    Returns each crossing's index among the positions, and its second coordinate.
+    Returns each crossing's segment, its index among the positions, and its second coordinate.
     """
     (u0, v0), (u1, v1) = segments[:, 0].T, segments[:, 1].T
     first = np.searchsorted(positions, np.minimum(u0, u1))
-    counts = np.searchsorted(positions, np.maximum(u0, u1)) - first
-    segment = np.repeat(np.arange(len(segments)), counts)
-    index = np.arange(len(segment)) + (first - np.cumsum(counts) + counts)[segment]
-    return index, v0[segment] + (positions[index] - u0[segment]) * (v1 - v0)[segment] / (u1 - u0)[segment]
+    segment, index = _runs(first, np.searchsorted(positions, np.maximum(u0, u1)) - first)
+    return segment, index, v0[segment] + (positions[index] - u0[segment]) * (v1 - v0)[segment] / (u1 - u0)[segment]
 
 
-def highest(index: np.ndarray, heights: np.ndarray, count: int) -> np.ndarray:
-    """(count,) greatest height at each index, NaN where there is none."""
-    top = np.full(count, -np.inf)
-    np.maximum.at(top, index, heights)
-    return np.where(np.isfinite(top), top, np.nan)
+def on_bearings(bearings: np.ndarray, radii: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """(N, 3) local points from their bearings' indices, radii and heights."""
+    return np.column_stack([DIRECTIONS[bearings] * radii[:, None], heights])
+
+
+def _cut_triangles(triangles: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The segments in which (N, 3, 3) triangles meet the planes of their (N, 2) directions, and which ones do."""
+    x, y, z = triangles.transpose(2, 0, 1)
+    cosine, sine = directions.T[..., None]
+    across, points = y * cosine - x * sine, np.stack([x * cosine + y * sine, z], axis=-1)
+    face, start = np.nonzero((across > 0) != (np.roll(across, -1, axis=1) > 0))
+    end = (start + 1) % 3
+    share = across[face, start] / (across[face, start] - across[face, end])
+    ends = points[face, start] + share[:, None] * (points[face, end] - points[face, start])
+    return ends.reshape(-1, 2, 2), face[::2]
+
+
+def _runs(first: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of whole numbers: the run that each number is in, and the number."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, np.arange(len(run)) + (first - np.cumsum(counts) + counts)[run]

@@ -1,9 +1,11 @@
 """Stock abutments, one CSV row for each part that exists."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
 
+from dentalscan.abutment.parts.rules import parse_retention
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
 from dentalscan.resources import RESOURCES
@@ -16,7 +18,13 @@ _REQUIRED = ("system", "series", "transgingival", "diameter", "height")
 _OPTIONAL = ("name", "angle", "platform_diameter", "retention", "order_code", "source", "verified", "format")
 ALIASES = {"cuff": "transgingival", "cuff height": "transgingival", "G/H": "transgingival", "GH": "transgingival"}
 ALIASES |= {"post": "height", "post height": "height", "part": "name", "code": "order_code"}
-ALIASES |= dict.fromkeys(["angulation", "angle (°)", "angle (deg)", "angle (degrees)", "angle deg"], "angle")
+ALIASES |= {"gingival height": "transgingival", "angulation": "angle", "retention type": "retention"}
+ALIASES |= dict.fromkeys(["platform size", "platform Ø"], "platform_diameter")
+# Leaving out one of these columns changes the advice, so a header that may mean one is never passed over.
+_TELLTALES = {"angle": r"angl|angul|tilt|inclin|degree|°", "retention": r"reten|retain|cement|screw(?!.*code)"}
+_TELLTALES |= {"platform_diameter": r"platform.*(diam|width)"}
+TEMPLATE = "system,series,name,transgingival,diameter,height,angle,platform_diameter,retention"
+_MOST_SWITCH = 1.0  # mm by which a shoulder may be narrower than its platform
 # A size outside these is in another unit or has lost its decimal mark.
 _RANGES = {
     "transgingival": (0, 10),
@@ -48,6 +56,17 @@ class Part:
     order_code: str = ""
     source: str = ""
     verified: bool = False
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            if (size := getattr(self, name)) is not None and not low <= size <= high:
+                unit = "degrees" if name == "angle" else "mm"
+                raise DentalScanError(f"{name} is {size:g}; it must be from {low} to {high} {unit}")
+        if self.platform_diameter and self.diameter < self.platform_diameter - _MOST_SWITCH:
+            raise DentalScanError(
+                f"diameter is {self.diameter:g} on a platform_diameter of {self.platform_diameter:g}; "
+                "no shoulder is so much narrower than its platform"
+            )
 
     @property
     def label(self) -> str:
@@ -83,7 +102,12 @@ class Catalogue:
         parts = tuple(part for part in self.parts if standard_names(part.system, part.series) == wanted)
         if not parts:
             known = "; ".join(f"{name} {', '.join(all_series)}" for name, all_series in self.series.items())
-            raise DentalScanError(f"{self.name} has no parts for {' '.join(wanted)}; it has {known}")
+            if not all(wanted):
+                raise DentalScanError(f"the system and the series go together; {self.name} has {known}")
+            raise DentalScanError(
+                f"{self.name} has no parts for {' '.join(wanted)}; it has {known}. Leave the system out to measure "
+                f"only, or give your own catalogue: a CSV file with one part a row under the header {TEMPLATE}"
+            )
         return parts
 
 
@@ -106,7 +130,7 @@ def _shipped() -> Catalogue:
 
 
 def _read_parts(path: PathLike) -> tuple[Part, ...]:
-    parts = tuple(dict.fromkeys(read_part(row) for row in read_table(path, _REQUIRED, _OPTIONAL, ALIASES)))
+    parts = tuple(dict.fromkeys(read_part(row) for row in read_table(path, _REQUIRED, _OPTIONAL, ALIASES, _TELLTALES)))
     if not parts:
         raise DentalScanError(f"{path}: lists no parts")
     return parts
@@ -117,16 +141,28 @@ def read_part(row: Row) -> Part:
     if (row.integer("format") or FORMAT) > FORMAT:
         raise row.error(f"the catalogue has format {row.text('format')}; update DentalScan to read it")
     sizes = {column: row.number(column) for column in _RANGES}
-    for column, (low, high) in _RANGES.items():
-        if sizes[column] is not None and not low <= sizes[column] <= high:
-            unit = "degrees" if column == "angle" else "mm"
-            raise row.error(f"{column} is {row.text(column)}; it must be from {low} to {high} {unit}")
-    return Part(
-        *standard_names(row.text("system"), row.text("series")),
-        **{column: size for column, size in sizes.items() if size is not None},
-        name=" ".join(row.text("name").split()),
-        retention=row.choice("retention", ("cement", "screw", "both")) or "both",
-        order_code=row.text("order_code"),
-        source=row.text("source"),
-        verified=bool(row.flag("verified")),
-    )
+    name = " ".join(row.text("name").split())
+    if sizes["angle"] is None and re.search(r"[1-9]\d?\s*(°|deg)|\bangled", name.lower()):
+        raise row.error(f"{name} seems to be angled, but has no angle")
+    system, series = standard_names(row.text("system"), row.text("series"))
+    verified = bool(row.flag("verified"))
+    try:
+        return Part(
+            system,
+            series,
+            **{column: size for column, size in sizes.items() if size is not None},
+            name=name,
+            retention=_retention(row.text("retention")),
+            order_code=row.text("order_code"),
+            source=row.text("source"),
+            verified=verified,
+        )
+    except DentalScanError as error:
+        raise row.error(str(error)) from None
+
+
+def _retention(text: str) -> str:
+    if text.lower() in ("", "both", "either"):
+        return "both"
+    kinds = {parse_retention(word) for word in re.split(r"[/,+&]|\b(?:or|and)\b", text.lower())}
+    return kinds.pop() if len(kinds) == 1 else "both"

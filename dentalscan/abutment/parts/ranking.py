@@ -1,16 +1,20 @@
 """Whole stock parts, ordered by how well they suit a site."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dentalscan.abutment.parts.catalogue import Part
-from dentalscan.abutment.parts.checks import Check, Demands, check_part
+from dentalscan.abutment.parts.demands import Check, Demands
+from dentalscan.abutment.parts.fit_checks import check_fit
+from dentalscan.abutment.parts.retention_checks import access_verdict, check_retention
+from dentalscan.abutment.parts.rules import Retention
 
 Sizes = tuple[float | None, float | None, float | None]
 
-# What a millimetre off each target costs (transgingival, diameter, height), and a warning, a degree,
-# and a millimetre taken from the crown.
+# What a millimetre off each target costs (transgingival, diameter, height), and a warning and a degree.
 _WEIGHTS = (2.0, 0.8, 0.3)
-_WARNING, _DEGREE, _OVERSHOOT = 0.3, 0.06, 3.0
+_WARNING, _DEGREE = 0.3, 0.06
+_SMALLER_IS_SAFER = 0.05  # mm, which decides a target halfway between two sizes
 
 
 @dataclass(frozen=True)
@@ -25,26 +29,44 @@ class RankedPart:
         return tuple(check for check in self.checks if check.status == status)
 
 
-def rank_parts(parts: tuple[Part, ...], demands: Demands, targets: Sizes) -> list[RankedPart]:
-    """All the parts: those that fail no check first, then the nearest to the target sizes with the fewest warnings."""
+@dataclass(frozen=True)
+class Ranking:
+    """For one retention, the `parts` that fail no check and those `rejected`, each with the best first."""
 
-    def order(ranked: RankedPart) -> tuple[int, float]:
-        cost = _distance(ranked.part, targets) + _DEGREE * demands.remaining_angle(ranked.part)
-        if (space := demands.measurements.restorative_space) is not None:
-            cost += _OVERSHOOT * max(
-                ranked.part.transgingival + ranked.part.height + demands.crown_thickness - space, 0
-            )
-        return len(ranked.with_status("fail")), cost + _WARNING * len(ranked.with_status("warn"))
-
-    return sorted((RankedPart(part, check_part(part, demands)) for part in parts), key=order)
+    parts: tuple[RankedPart, ...] = ()
+    rejected: tuple[RankedPart, ...] = ()
 
 
-def nearest_part(parts: tuple[Part, ...], sizes: Sizes) -> Part:
+def rank_parts(stock: Sequence[Part], demands: Demands, targets: Sizes) -> dict[Retention, Ranking]:
+    """Rank all the parts for both retentions, by their distance from the target sizes and by their warnings."""
+    fits = {part: check_fit(part, demands) for part in stock}
+
+    def order(ranked: RankedPart) -> tuple[int, float, str]:
+        part = ranked.part
+        cost = _distance(part, targets) + _DEGREE * demands.remaining_angle(part)
+        return len(ranked.with_status("fail")), round(cost + _WARNING * len(ranked.with_status("warn")), 6), repr(part)
+
+    def ranking(retention: Retention) -> Ranking:
+        checked = (RankedPart(part, check_retention(part, demands, retention) + fit) for part, fit in fits.items())
+        ranked = sorted(checked, key=order)
+        fitting = sum(not each.with_status("fail") for each in ranked)
+        return Ranking(tuple(ranked[:fitting]), tuple(ranked[fitting:]))
+
+    return {"screw": ranking("screw"), "cement": ranking("cement")}
+
+
+def safer_retention(rankings: dict[Retention, Ranking], demands: Demands) -> Retention:
+    """A screw leaves no cement under the mucosa, so it comes first unless its hole is badly placed or no part fits."""
+    status = access_verdict(demands.screw_access, demands.tooth)[0]
+    preferred: tuple[Retention, Retention] = ("screw", "cement") if status == "pass" else ("cement", "screw")
+    return next((retention for retention in preferred if rankings[retention].parts), preferred[0])
+
+
+def nearest_part(parts: Sequence[Part], sizes: Sizes) -> Part:
     """The one part that is nearest all three sizes together, straight if the series has straight parts."""
-    return min(parts, key=lambda part: (part.angle > 0, _distance(part, sizes, (1, 1, 1))))
+    return min(parts, key=lambda part: (part.angle > 0, _distance(part, sizes, (1, 1, 1)), repr(part)))
 
 
 def _distance(part: Part, targets: Sizes, weights: tuple[float, ...] = _WEIGHTS) -> float:
     sizes = zip((part.transgingival, part.diameter, part.height), targets, weights, strict=True)
-    # Halfway between two sizes, the smaller is the safer.
-    return sum(weight * abs(size - target + 0.05) for size, target, weight in sizes if target is not None)
+    return sum(weight * abs(size - target + _SMALLER_IS_SAFER) for size, target, weight in sizes if target is not None)

@@ -1,18 +1,18 @@
 """The clinical limits by which parts are chosen. A clinic changes any of them in a TOML file."""
 
-import math
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.segmentation.teeth import jaw_of
 
 FORMAT = 1
-RETENTIONS = ("cement", "screw")
+Retention = Literal["cement", "screw"]
 UNKNOWN_MATERIAL = "unknown"
 _CROWN_THICKNESS = {
     UNKNOWN_MATERIAL: 2.0,
@@ -23,29 +23,58 @@ _CROWN_THICKNESS = {
 }
 
 
+_THICKNESSES = (0.3, 5.0)  # mm
+_SHARE_OF_INCLINATION = {1: 1.0, 2: 1.0, 3: 0.5}  # by a tooth's place from the midline
+
+
+def _rule(default: float, least: float, most: float) -> Any:
+    """A rule, with the range outside which a value is in another unit or has lost its decimal mark."""
+    return field(default=default, metadata={"range": (least, most)})
+
+
 @dataclass(frozen=True)
 class Rules:
     """Millimetres and degrees. docs/abutment.md says what each rule does."""
 
-    margin_depth: float = 0.75
-    margin_depth_warn: float = 1.5
-    margin_depth_most_cement: float = 2.0
-    margin_depth_most_screw: float = 3.0
-    margin_exposed_most: float = 0.5
-    post_least: float = 4.0
-    space_least_cement: float = 7.0
-    space_least_screw: float = 5.0
-    neighbour_clearance: float = 1.0
-    neighbour_clearance_least: float = 0.3
-    implant_to_tooth: float = 1.5
-    emergence_allowance: float = 0.5
-    shoulder_share_of_gap: float = 0.6
-    emergence_angle_warn: float = 30.0
-    angulation_warn: float = 15.0
-    angulation_most: float = 25.0
-    inclination_upper_anterior: float = 20.0
-    inclination_lower_anterior: float = 10.0
+    margin_depth: float = _rule(0.75, 0, 4)
+    margin_depth_warn: float = _rule(1.5, 0, 8)
+    margin_depth_most_cement: float = _rule(2.0, 0, 6)
+    margin_depth_most_screw: float = _rule(3.0, 0, 10)
+    margin_exposed_most: float = _rule(0.5, 0, 4)
+    post_least: float = _rule(4.0, 0, 10)
+    space_least_cement: float = _rule(7.0, 0, 15)
+    space_least_screw: float = _rule(5.0, 0, 15)
+    neighbour_clearance: float = _rule(1.0, 0, 4)
+    neighbour_clearance_least: float = _rule(0.3, 0, 3)
+    implant_to_tooth: float = _rule(1.5, 0, 5)
+    implant_to_implant: float = _rule(3.0, 0, 8)
+    divergence_warn: float = _rule(20.0, 0, 90)
+    emergence_allowance: float = _rule(0.5, 0, 3)
+    shoulder_share_of_gap: float = _rule(0.6, 0.2, 1)
+    emergence_angle_warn: float = _rule(30.0, 0, 90)
+    angulation_warn: float = _rule(15.0, 0, 60)
+    angulation_most: float = _rule(25.0, 0, 60)
+    inclination_upper_anterior: float = _rule(20.0, 0, 45)
+    inclination_lower_anterior: float = _rule(10.0, 0, 45)
     crown_thickness: Mapping[str, float] = field(default_factory=_CROWN_THICKNESS.copy)
+
+    def __post_init__(self) -> None:
+        ranges = {rule.name: rule.metadata["range"] for rule in fields(self) if rule.metadata}
+        for name, limits in ranges.items():
+            _check_number(name, getattr(self, name), limits)
+        for material, thickness in self.crown_thickness.items():
+            if (name := material.replace("-", "_")) in (*ranges, "format"):
+                raise DentalScanError(f"{name} is a rule, not a crown material; move it above [crown_thickness]")
+            _check_number(f"the thickness of {material}", thickness, _THICKNESSES)
+        if self.margin_depth > max(self.margin_depth_most_cement, self.margin_depth_most_screw):
+            raise DentalScanError(
+                f"margin_depth is {self.margin_depth:g}, which margin_depth_most_cement and _screw both forbid"
+            )
+
+    def inclination(self, tooth: int) -> float:
+        """The degrees by which a crown leans towards the lip."""
+        incisor = self.inclination_upper_anterior if jaw_of(tooth) == "upper" else self.inclination_lower_anterior
+        return incisor * _SHARE_OF_INCLINATION.get(tooth % 10, 0)
 
     def material(self, name: str | None) -> str:
         """The key of `crown_thickness` that a typed name means."""
@@ -72,16 +101,25 @@ def load_rules(path: PathLike | None = None) -> Rules:
     materials = changes.pop("crown_thickness", {})
     if not isinstance(materials, dict):
         raise DentalScanError(f"{path}: crown_thickness must be a table of materials and millimetres")
-    numbers: dict[str, Any] = {name: _number(path, name, value) for name, value in changes.items()}
-    thickness = {_material_key(name): _number(path, name, value) for name, value in materials.items()}
-    return replace(Rules(), **numbers, crown_thickness=_CROWN_THICKNESS | thickness)
+    thickness = {_material_key(name): value for name, value in materials.items()}
+    try:
+        return Rules(**changes, crown_thickness=_CROWN_THICKNESS | thickness)
+    except DentalScanError as error:
+        raise DentalScanError(f"{path}: {error}") from None
+
+
+def parse_retention(text: str) -> Retention:
+    """A crown's retention, also from words such as Cemented or screw-retained."""
+    match = re.fullmatch(r"(cement|screw)(ed|able)?([\s-]*(retained|only))?", text.strip().lower())
+    if not match:
+        raise DentalScanError(f"retention is {text!r}; use cement or screw")
+    return "cement" if match[1] == "cement" else "screw"
 
 
 def _material_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", name.strip().lower())
 
 
-def _number(path: PathLike, name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
-        raise DentalScanError(f"{path}: {name} is {value!r}; it must be a number, zero or more")
-    return float(value)
+def _check_number(name: str, value: object, limits: tuple[float, float]) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not limits[0] <= value <= limits[1]:
+        raise DentalScanError(f"{name} is {value!r}; it must be a number from {limits[0]:g} to {limits[1]:g}")

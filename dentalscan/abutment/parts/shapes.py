@@ -8,7 +8,10 @@ from dentalscan.mesh.mesh import Mesh, unit
 
 _CHAMFER = 0.5  # mm by which the post stands inside the shoulder
 _TAPER = np.tan(np.radians(4))
+_CHAMFER_RISE = 0.2  # mm
+_USUAL_PLATFORM = 3.5  # mm, where the catalogue gives none
 _SEGMENTS = 48
+_CIRCLE = np.array([[np.cos(angle), np.sin(angle), 0] for angle in np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS])
 
 
 def post_radius(part: Part, rise: np.ndarray | float) -> np.ndarray:
@@ -29,18 +32,30 @@ def post_frame(part: Part, crown_axis: np.ndarray) -> Frame:
     return Frame(np.zeros(3), np.eye(3)).moved(np.array([0, 0, part.transgingival]), up)
 
 
+def part_rings(part: Part, crown_axis: np.ndarray) -> np.ndarray:
+    """(4, N, 3) rings from the platform to the top. They and `crown_axis` are in the implant's coordinates."""
+    post = post_frame(part, crown_axis)
+    platform = _CIRCLE * min(part.platform_diameter or _USUAL_PLATFORM, part.diameter) / 2
+    shoulder = _CIRCLE * part.diameter / 2 + post.origin
+    foot = _CIRCLE * post_radius(part, 0) + post.origin + [0, 0, _CHAMFER_RISE]
+    return np.stack(
+        [platform, shoulder, foot, post.to_scan(_CIRCLE * post_radius(part, part.height) + [0, 0, part.height])]
+    )
+
+
+def distance_to_part(part: Part, crown_axis: np.ndarray, points: np.ndarray) -> float:
+    """The least distance from (N, 3) points in the implant's coordinates to a part's shoulder and post."""
+    r, _, z = post_frame(part, crown_axis).cylindrical(points)
+    from_post = np.hypot(np.maximum(r - post_radius(part, z), 0), z - np.clip(z, 0, part.height))
+    outside_shoulder = np.maximum(np.hypot(points[:, 0], points[:, 1]) - part.diameter / 2, 0)
+    from_shoulder = np.hypot(outside_shoulder, points[:, 2] - part.transgingival)
+    return float(np.minimum(from_post, from_shoulder).min(initial=np.inf))
+
+
 def part_mesh(part: Part, implant: Frame, crown_axis: np.ndarray) -> Mesh:
     """A closed, true-size surface in the scan's coordinates. `crown_axis` is in the implant's."""
-    azimuths = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
-    circle = np.column_stack([np.cos(azimuths), np.sin(azimuths), np.zeros(_SEGMENTS)])
-    post = post_frame(part, crown_axis)
-    rings = [
-        circle * min(part.platform_diameter or 3.5, part.diameter) / 2,
-        circle * part.diameter / 2 + post.origin,
-        circle * post_radius(part, 0) + post.origin + [0, 0, 0.2],
-        post.to_scan(circle * post_radius(part, part.height) + [0, 0, part.height]),
-    ]
-    vertices = np.vstack([*rings, np.zeros(3), post.raised(part.height).origin])
+    rings = part_rings(part, crown_axis)
+    vertices = np.vstack([*rings, np.zeros(3), rings[-1].mean(0)])
     here, following = np.arange(_SEGMENTS), (np.arange(_SEGMENTS) + 1) % _SEGMENTS
     band = np.vstack(
         [

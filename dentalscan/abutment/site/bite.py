@@ -1,83 +1,110 @@
-"""The opposing jaw: whether it is in bite, and where it is above the implant."""
+"""Whether an opposing scan is in bite with the jaw."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.implant.hardware import Hardware
-from dentalscan.abutment.measure.sections import crossings, cut, highest
-from dentalscan.abutment.site.gap import Site
-from dentalscan.abutment.surfaces import faces_within, sample_evenly
+from dentalscan.abutment.site.hardware import Hardware
+from dentalscan.abutment.site.surfaces import Samples, faces_within, highest, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import GINGIVA
 
-MOST_PENETRATION = 2.0  # mm
-MOST_SEPARATION = 5.0  # mm
-FOOTPRINT = 2.0  # mm around the axis over which the restorative space is the least
+MOST_SEPARATION = 5.0  # mm between a patch and the jaw or the missing crown
+MOST_OPENING = 0.5  # mm by which jaws in contact can still close, given the scans' error
+_MOST_PENETRATION = 2.0  # mm, for a patch
+_MOST_ARCH_PENETRATION = 1.0  # mm
+_ARCH_LENGTH = 30.0  # mm: an antagonist this long, over as many teeth as follows, must touch them
+_ARCH_TEETH = 4
+_OPPOSED_SHARE = 0.4  # of a tooth's surface
+_MOST_SHARED = 80.0  # square millimetres of mucosa and of the teeth's sides that an antagonist can lie on
+_COINCIDENT, _PARALLEL = 0.2, 0.9  # mm, and the cosine between normals
+_OCCLUDING = 0.5  # the least cosine between the occlusal direction and a surface that a closing jaw meets
+_STRAY = 3  # samples that may be a scan's debris
+_CELL = 0.6  # mm
+_DENSITY = 8.0  # samples to the square millimetre
+_CROWN_TOP = 3.0  # mm above a missing crown's centre
 
-_CELL = 0.6
-_RADII = np.arange(1, 121) / 20
-_AZIMUTHS = np.arange(24) * np.pi / 24
-_HIGHEST = 25.0  # mm above the platform beyond which a surface opposes nothing
-
-
-def check_bite(segmentation: Segmentation, site: Site, antagonist: Mesh, hardware: Hardware | None, name: str) -> None:
-    """Refuse an antagonist that is plainly not in bite. A scan body may pass through it."""
-    jaw = sample_evenly(segmentation.mesh, 8, 80_000).points
-    if hardware:
-        jaw = jaw[~hardware.covers(jaw, 0.5)]
-    jaw = site.local(jaw)
-    # The missing crown counts as part of the jaw, since a small patch may face nothing else.
-    crown = np.array([[0, 0, 3.0]])
-    reach = np.vstack([jaw, crown])
-    low, high = reach.min(0) - MOST_SEPARATION, reach.max(0) + MOST_SEPARATION
-    near = antagonist.submesh(faces_within(antagonist, site.frame, tuple(low), tuple(high)))
-    other = site.local(sample_evenly(near, 25, 20_000).points)
-    tree = cKDTree(jaw, balanced_tree=False, compact_nodes=False)
-    below = other[_under(jaw, other)]
-    depths = tree.query(below, distance_upper_bound=MOST_PENETRATION + 0.05)[0]
-    problem = None
-    if np.isinf(depths).sum() >= 3:
-        problem = f"it reaches more than {MOST_PENETRATION:g} mm into the scan"
-    elif _coincide(jaw, other, tree):
-        problem = "it lies on the scan itself"
-    elif not (len(below) or _any_within(tree, other) or _any_within(cKDTree(crown), other)):
-        problem = f"it is more than {MOST_SEPARATION:g} mm from the scan"
-    if problem:
-        raise DentalScanError(f"{name} is not in bite: {problem}; export both jaws in occlusion, in one set of axes")
+_NO_CONTACT = "The antagonist does not touch the neighbouring teeth. Check that it was exported in bite."
 
 
-def overhead(antagonist: Mesh, frame: Frame) -> np.ndarray:
-    """(N, 3) local points of the antagonist's underside along rays from the axis. z is NaN where it is absent."""
-    reach = _RADII[-1]
-    near = antagonist.submesh(faces_within(antagonist, frame, (-reach, -reach, -5), (reach, reach, _HIGHEST)))
-    local = Mesh(frame.local(near.vertices), near.faces)
-    signed = np.concatenate([-_RADII[::-1], _RADII])
-    points = []
-    for azimuth in _AZIMUTHS:
-        index, heights = crossings(cut(local, azimuth)[0], signed)
-        lowest = -highest(index, -heights, len(signed))
-        points.append(np.column_stack([signed * np.cos(azimuth), signed * np.sin(azimuth), lowest]))
-    return np.concatenate(points)
+def check_bite(
+    segmentation: Segmentation, places: Sequence[Frame], antagonist: Mesh, bodies: Sequence[Hardware], name: str
+) -> list[str]:
+    """Refuse an antagonist that is not in bite, and return warnings on one that may not be.
+
+    `places` are those of the missing crowns. The `bodies` may pass through the antagonist.
+    """
+    frame, jaw = places[0], sample_evenly(segmentation.mesh, _DENSITY, 60_000)
+    for body in bodies:
+        jaw = jaw[~body.covers(jaw.points, _CELL)]
+    labels, jaw = segmentation.labels[jaw.faces], _in_frame(jaw, frame)
+    # The missing crowns count as part of the jaw, since a small patch may face nothing else.
+    crowns = frame.local(np.array([place.raised(_CROWN_TOP).origin for place in places]))
+    reach = np.vstack([jaw.points, crowns])
+    box = tuple(reach.min(0) - MOST_SEPARATION), tuple(reach.max(0) + MOST_SEPARATION)
+    near = antagonist.submesh(faces_within(antagonist, frame, *box))
+    other = _in_frame(sample_evenly(near, 25, 20_000), frame)
+
+    def refusal(problem: str) -> DentalScanError:
+        return DentalScanError(f"{name} is not in bite: {problem}; export both jaws in occlusion, in one set of axes")
+
+    tree = cKDTree(jaw.points, balanced_tree=False, compact_nodes=False)
+    distances, nearest = tree.query(other.points, distance_upper_bound=_MOST_PENETRATION)
+    close = distances < _CELL
+    facing = jaw[nearest[close]]
+    gaps = np.abs(np.einsum("ni,ni->n", other.points[close] - facing.points, facing.normals))
+    upward = np.abs(facing.normals[:, 2])
+    shared = (gaps < _COINCIDENT) & (np.abs(np.einsum("ni,ni->n", other.normals[close], facing.normals)) > _PARALLEL)
+    shared &= (labels[nearest[close]] == GINGIVA) | (upward < _OCCLUDING)
+    if shared.sum() * near.areas.sum() > _MOST_SHARED * len(other):
+        raise DentalScanError(
+            f"{name} holds a part of the scan's own jaw, so it is a bite scan or the same jaw; "
+            "give the scan of the opposing jaw as the antagonist"
+        )
+    opposed = _opposed_teeth(jaw.points, labels, other.points)
+    is_arch = opposed >= _ARCH_TEETH and np.ptp(other.points[:, :2], axis=0).max() > _ARCH_LENGTH
+    depths = distances[other.points[:, 2] < _top_over(jaw.points, other.points)]
+    deepest = _MOST_ARCH_PENETRATION if is_arch else _MOST_PENETRATION
+    if (depths > deepest).sum() >= _STRAY:
+        raise refusal(f"it reaches more than {deepest:g} mm into the scan")
+    if not (len(depths) or _any_within(tree, other.points) or _any_within(cKDTree(crowns), other.points)):
+        raise refusal(f"it is more than {MOST_SEPARATION:g} mm from the scan")
+    # A gap along a surface's normal takes a longer way to close along the occlusal direction.
+    touches = (distances < _CELL / 2).any() if not is_arch else _touches(gaps, upward)
+    if is_arch and not touches:
+        raise refusal("the two arches do not touch")
+    return [_NO_CONTACT] if opposed and not (touches or len(depths)) else []
 
 
-def _under(jaw: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Which points have the jaw's surface above them."""
-    low = jaw[:, :2].min(0) - _CELL
-    shape = (np.ptp(jaw[:, :2], axis=0) / _CELL).astype(int) + 3
+def _in_frame(samples: Samples, frame: Frame) -> Samples:
+    return Samples(frame.local(samples.points), samples.normals @ frame.axes.T, samples.faces)
+
+
+def _touches(gaps: np.ndarray, cosines: np.ndarray) -> bool:
+    return bool(((cosines > _OCCLUDING) & (gaps < MOST_OPENING * cosines)).any())
+
+
+def _opposed_teeth(jaw: np.ndarray, labels: np.ndarray, antagonist: np.ndarray) -> int:
+    """How many teeth have the antagonist above them."""
+    if not len(antagonist):
+        return 0
+    covered = np.bincount(labels, np.isfinite(_top_over(antagonist, jaw)))
+    return int((covered > _OPPOSED_SHARE * np.bincount(labels))[1:].sum())
+
+
+def _top_over(surface: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The height of a surface's highest sample over or under each point, NaN where it has none."""
+    low = surface[:, :2].min(0) - _CELL
+    shape = (np.ptp(surface[:, :2], axis=0) / _CELL).astype(int) + 3
 
     def cell(of: np.ndarray) -> np.ndarray:
         return np.ravel_multi_index(tuple(((of[:, :2] - low) / _CELL).astype(int).T), tuple(shape), mode="clip")
 
-    return points[:, 2] < highest(cell(jaw), jaw[:, 2], int(shape.prod()))[cell(points)]
-
-
-def _coincide(jaw: np.ndarray, points: np.ndarray, tree: cKDTree) -> bool:
-    """Whether most points are on the jaw, as when one file is given twice."""
-    few = points[:: len(points) // 500 + 1]
-    wide = len(few) > 0 and np.ptp(few[:, :2], axis=0).max() > 0.5 * np.ptp(jaw[:, :2], axis=0).max()
-    return bool(wide and np.isfinite(tree.query(few, distance_upper_bound=0.35)[0]).mean() > 0.6)
+    return highest(cell(surface), surface[:, 2], int(shape.prod()))[cell(points)]
 
 
 def _any_within(tree: cKDTree, points: np.ndarray) -> bool:

@@ -1,11 +1,11 @@
 """The gap in the arch where the implant is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.surfaces import shortest_line
+from dentalscan.abutment.site.surfaces import shortest_line
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.segmentation.arch import typical_widths
@@ -13,6 +13,7 @@ from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, SLOTS, jaw_of, slot_of
 
 CLOSED_BELOW = 3.0  # mm between the neighbours: narrower than any implant
+_ROUND_IMPLANT = 1.5  # mm
 _DRIFT = 3.0  # mm by which a tooth's place is uncertain where no neighbour bounds it
 
 
@@ -56,18 +57,30 @@ class Site:
         """(..., 3) points as mesial, buccal and occlusal distances from the centre."""
         return self.frame.local(points)
 
+    def including(self, point: np.ndarray) -> "Site":
+        """The site, with its span widened if need be to hold an implant that was seen at a point."""
+        along = float(self.local(point)[0])
+        return replace(
+            self, span=(min(self.span[0], along - _ROUND_IMPLANT), max(self.span[1], along + _ROUND_IMPLANT))
+        )
 
-def site_at(segmentation: Segmentation, tooth: int) -> Site:
-    """The place of a tooth, whether or not the tooth is there."""
+
+def place_of(segmentation: Segmentation, tooth: int) -> Frame:
+    """Coordinates about the centre that a tooth's crown has or would have."""
     if jaw_of(tooth) != segmentation.jaw:
         raise DentalScanError(
             f"tooth {tooth} is in the {jaw_of(tooth)} jaw, but the scan was taken as the {segmentation.jaw}; "
-            "if that is wrong, give the jaw (--jaw)"
+            "if that is wrong, give the jaw"
         )
     to_scan = np.linalg.inv(segmentation.pose)
     centre = transform_points(to_scan, segmentation.arch.centre(tooth))
-    frame = Frame(centre, segmentation.arch.axes(tooth) @ to_scan[:3, :3].T)
-    neighbours = _neighbours(segmentation, tooth)
+    return Frame(centre, segmentation.arch.axes(tooth) @ to_scan[:3, :3].T)
+
+
+def site_at(segmentation: Segmentation, tooth: int) -> Site:
+    """The place of a tooth, whether or not the tooth is there."""
+    frame = place_of(segmentation, tooth)
+    neighbours = neighbours_of(segmentation, tooth)
     crowns = {number: segmentation.mesh.submesh(segmentation.labels == number) for number in neighbours if number}
     reach = []
     for number, direction in zip(neighbours, (1, -1), strict=True):
@@ -76,7 +89,7 @@ def site_at(segmentation: Segmentation, tooth: int) -> Site:
             along, across, _ = frame.local(crowns[number].centroids).T
             reach[-1] = float((along * direction)[np.abs(across) < np.abs(across).min() + 2].min())
     gap = shortest_line(*crowns.values()) if len(crowns) == 2 else None
-    return Site(tooth, centre, frame.axes, neighbours, gap, (-reach[1], reach[0]))
+    return Site(tooth, frame.origin, frame.axes, neighbours, gap, (-reach[1], reach[0]))
 
 
 def find_gaps(segmentation: Segmentation) -> list[Site]:
@@ -85,31 +98,20 @@ def find_gaps(segmentation: Segmentation) -> list[Site]:
     return [site for site in sites if not site.is_closed]
 
 
-def find_site(segmentation: Segmentation, tooth: int | None = None) -> Site:
-    """The site of a missing `tooth`, or the scan's only gap."""
-    if tooth is None:
-        gaps = find_gaps(segmentation)
-        if len(gaps) != 1:
-            raise DentalScanError(_describe(gaps) + ": choose the tooth (--tooth)")
-        return gaps[0]
-    site = site_at(segmentation, tooth)
-    check_site(segmentation, site)
-    return site
-
-
 def check_site(segmentation: Segmentation, site: Site) -> None:
     """Refuse a place that holds a tooth, has closed or was not scanned."""
     tooth = site.tooth
     if (segmentation.labels == tooth).any():
-        raise DentalScanError(f"site {tooth} still holds a tooth; {_describe(find_gaps(segmentation))}")
+        raise DentalScanError(f"site {tooth} still holds a tooth; {describe_gaps(find_gaps(segmentation))}")
     if site.is_closed:
         raise DentalScanError(f"the space at {tooth} has closed to {site.gap_width:.1f} mm, too little for an implant")
     if tooth not in segmentation.missing and not site.is_single:
-        raise DentalScanError(f"the scan does not reach site {tooth}; {_describe(find_gaps(segmentation))}")
+        raise DentalScanError(f"the scan does not reach site {tooth}; {describe_gaps(find_gaps(segmentation))}")
 
 
-def _neighbours(segmentation: Segmentation, tooth: int) -> tuple[int | None, int | None]:
-    present = np.flatnonzero(np.bincount(segmentation.labels, segmentation.mesh.areas))
+def neighbours_of(segmentation: Segmentation, tooth: int) -> tuple[int | None, int | None]:
+    """The nearest teeth on the mesial and the distal side."""
+    present = np.flatnonzero(np.bincount(segmentation.labels))
     slot, arch = slot_of(tooth), ARCH[segmentation.jaw]
     right, left = (next((n for n in side if n in present), None) for side in (arch[:slot][::-1], arch[slot + 1 :]))
     return (left, right) if slot < SLOTS // 2 else (right, left)
@@ -119,7 +121,8 @@ def _adjacent(tooth: int, other: int | None) -> bool:
     return other is not None and abs(slot_of(other) - slot_of(tooth)) == 1
 
 
-def _describe(gaps: list[Site]) -> str:
+def describe_gaps(gaps: list[Site]) -> str:
+    """The gaps as a clause for a message."""
     if not gaps:
         return "no gap was found in the scan"
     return f"the scan has {'a gap' if len(gaps) == 1 else 'gaps'} at {', '.join(str(site.tooth) for site in gaps)}"

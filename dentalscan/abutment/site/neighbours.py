@@ -1,12 +1,13 @@
 """Tooth labels made fit for measuring, since one wrongly labelled face would set the width of a gap."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from dentalscan.abutment.implant.hardware import Hardware
-from dentalscan.abutment.site.gap import Site
+from dentalscan.abutment.site.gap import neighbours_of, site_at
+from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import on_repaired, repair, weld
 from dentalscan.mesh.topology import border_sides, face_adjacency
@@ -17,11 +18,15 @@ from dentalscan.segmentation.teeth import GINGIVA
 _CRUMB_AREA = 2.0  # square millimetres
 _REACH = 10.0  # mm around each end of the gap
 _PLAY = 1.2  # mm by which a gum line may move
+_HARDWARE_MARGIN = 0.15  # mm outside a body's outline that still count as its surface
+_HARDWARE_APRON = 2.0  # mm of mucosa round a body that the network may number with it
+_FLAT = 0.85  # the least part of a flat face's normal along the occlusal direction
+_MOSTLY = 0.8  # of a label's area
 _TRUST = 0.03  # log-odds for a label that near the gum line: enough to keep it only where the shape says nothing
 
 
 def without_crumbs(segmentation: Segmentation) -> Segmentation:
-    """Take the number off every stray patch."""
+    """Take the number off every stray patch, unless a person drew that tooth."""
     labels, teeth = segmentation.labels.copy(), np.flatnonzero(segmentation.labels)
     crowns = weld(segmentation.mesh.submesh(teeth))
     if len(crowns.vertices) < len(crowns.faces):
@@ -29,29 +34,50 @@ def without_crumbs(segmentation: Segmentation) -> Segmentation:
     else:  # Corners that differ by rounding take the slower, full repair.
         mesh, index = repair(segmentation.mesh)
         labels[_crumbs(mesh, on_repaired(labels, index))[index] & (index >= 0)] = GINGIVA
+    drawn = np.isin(segmentation.labels, list(segmentation.drawn))
+    return _relabelled(segmentation, np.where(drawn, segmentation.labels, labels))
+
+
+def without_hardware(segmentation: Segmentation, bodies: Sequence[Hardware]) -> Segmentation:
+    """Take tooth numbers off healing abutments and scan bodies, and off the mucosa that shares such a number."""
+    mesh, labels = segmentation.mesh, segmentation.labels.copy()
+    for body in bodies:
+        numbered = np.flatnonzero(labels)
+        covered = numbered[body.covers(mesh.centroids[numbered], _HARDWARE_MARGIN)]
+        for number in np.unique(labels[covered]):
+            faces = numbered[labels[numbered] == number]
+            beside = body.covers(mesh.centroids[faces], _HARDWARE_APRON)
+            if np.average(beside, weights=mesh.areas[faces] + 1e-12) > _MOSTLY:
+                labels[faces] = GINGIVA
+        labels[covered] = GINGIVA
     return _relabelled(segmentation, labels)
 
 
-def with_gum_lines_in_creases(segmentation: Segmentation, site: Site, hardware: Hardware | None) -> Segmentation:
-    """Move the neighbours' borders beside a gap into the crease between tooth and gum, where there is one.
+def with_gum_lines_in_creases(
+    segmentation: Segmentation, teeth: Sequence[int], bodies: Sequence[Hardware]
+) -> Segmentation:
+    """Move the borders of the neighbours of missing `teeth` into the crease between tooth and gum, where there is one.
 
-    Only the network's borders move. Labels with no confidence at all are a person's, and stand as drawn.
+    Only the network's borders move. A tooth that a person drew or numbered stands as it is.
     """
-    if site.gap is None or not segmentation.confidence:
-        return segmentation
     labels, centroids = segmentation.labels.copy(), segmentation.mesh.centroids
-    for number, end in zip(filter(None, site.neighbours), site.gap, strict=True):
-        near = np.flatnonzero((np.linalg.norm(centroids - end, axis=1) < _REACH) | (labels == number))
-        mesh, index = repair(segmentation.mesh.submesh(near))
-        crown = on_repaired(labels[near] == number, index)
-        flat = np.abs(mesh.face_normals @ site.axes[2]) > 0.85
-        if hardware and hardware.covers(end[None], 0.3).all():
-            # The crease at the hardware's foot has drawn the label across the gum, which is flatter than a crown.
-            crown &= ~(hardware.covers(mesh.centroids, 1.5) & flat)
-        crown = _to_crease(mesh, crown, flat, end)[index] & (index >= 0)
-        free = np.isin(labels[near], (GINGIVA, number))
-        if crown.any():
-            labels[near[free]] = np.where(crown[free], number, GINGIVA)
+    # The teeth of one span share their neighbours.
+    for tooth in {neighbours_of(segmentation, tooth): tooth for tooth in teeth}.values():
+        site = site_at(segmentation, tooth)
+        for number, end in zip(site.neighbours, () if site.gap is None else site.gap, strict=False):
+            if number not in segmentation.confidence or number in segmentation.drawn:
+                continue
+            near = np.flatnonzero((np.linalg.norm(centroids - end, axis=1) < _REACH) | (labels == number))
+            mesh, index = repair(segmentation.mesh.submesh(near))
+            crown = on_repaired(labels[near] == number, index)
+            flat = np.abs(mesh.face_normals @ site.axes[2]) > _FLAT
+            for body in (body for body in bodies if body.covers(end[None], 2 * _HARDWARE_MARGIN).all()):
+                # The crease at the hardware's foot has drawn the label across the gum, which is flatter than a crown.
+                crown &= ~(body.covers(mesh.centroids, _HARDWARE_APRON) & flat)
+            crown = _to_crease(mesh, crown, flat, end)[index] & (index >= 0)
+            free = np.isin(labels[near], (GINGIVA, number))
+            if crown.any():
+                labels[near[free]] = np.where(crown[free], number, GINGIVA)
     return _relabelled(segmentation, labels)
 
 

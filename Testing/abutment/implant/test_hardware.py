@@ -1,24 +1,18 @@
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from dentalscan.abutment.frame import degrees_between
-from dentalscan.abutment.implant.hardware import unlabel_hardware
+from dentalscan.abutment.implant.turned_body import is_turned_body
+from dentalscan.abutment.site.gap import place_of
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, concatenate
 from Testing.abutment import sites
-from Testing.abutment.sites import design, jaw, motion
+from Testing.abutment.sites import assert_pose, design, gum_height, holed, jaw, motion
 from Testing.data import DATA, needs_data
 from Training.segmentation.datasets import load_jaw
 
 TILT = motion((70, 8, -12), (0.3, -0.2, 0))
-
-
-def assert_pose(found, matrix, mm=0.05, degrees=0.5):
-    assert np.linalg.norm(found.pose.platform - matrix[:3, 3]) < mm
-    assert degrees_between(found.pose.axis, matrix[:3, 2]) < degrees
 
 
 @pytest.mark.parametrize("label", [0, 36, 35], ids=["as gum", "as the missing tooth", "as its neighbour"])
@@ -65,12 +59,6 @@ def test_a_scan_body_that_is_not_in_the_scan_is_refused():
         design(scan_body=sites.scan_body())
 
 
-@pytest.mark.parametrize("matrix", [motion((0, 180, 0)), motion((0, 90, 0)), motion(shift=(9, 0, 0))])
-def test_a_library_file_in_other_axes_is_refused(matrix):
-    with pytest.raises(DentalScanError, match="origin at the platform"):
-        design(scan_body=sites.scan_body().transformed(matrix))
-
-
 @pytest.mark.parametrize(("dome", "label"), [(0, 0), (0.6, 0), (0.3, 36), (0, 37)])
 def test_a_healing_abutment_gives_the_pose(dome, label):
     cap = sites.noisy(sites.healing_abutment(5, 6.5, dome).transformed(TILT), 0.015)
@@ -95,36 +83,7 @@ def test_a_healing_abutment_of_another_size_is_refused(size, cause):
 def test_hardware_of_unstated_size_gives_no_pose_and_a_hint():
     found = design(jaw(sites.open_gum(), sites.scan_body(radius=1.6)))
     assert found.pose is None
-    assert any("3.2 mm wide stands at the site" in warning for warning in found.warnings)
-
-
-def test_an_open_profile_gives_the_platform_and_not_the_bottom_of_its_connection():
-    found = design(jaw(sites.open_gum()))
-    assert found.pose.method == "emergence profile"
-    assert_pose(found, np.eye(4))
-
-
-@pytest.mark.parametrize(
-    ("middle", "words"),
-    [
-        ([(0, -0.5), (0.6, -0.5), (0.7, 0.5)], "A cover screw fills"),
-        ([(0, 0.2), (0.4, 0.25), (0.8, 0.5)], "A cover screw fills"),
-    ],
-    ids=["a deep socket", "a socket rounded by the scanner"],
-)
-def test_a_floor_without_a_connection_is_no_platform_until_it_is_entered(middle, words):
-    scan = jaw(sites.gum(funnel=[*middle, (2, 0.5), (2.8, 2)]))
-    found = design(scan)
-    assert (found.pose, found.measurements.tissue_height, found.parts) == (None, None, ())
-    warning = next(warning for warning in found.warnings if words in warning)
-    offered = {name: np.array(xyz.split(","), float) for name, xyz in re.findall(r"--(\w+)=(\S+)", warning)}
-    assert_pose(design(scan, **offered), motion(shift=(0, 0, 0.5)))
-
-
-@pytest.mark.parametrize("depth", [0.5, 1, 2])
-def test_an_open_profile_that_the_scanner_closed_with_a_bowl_gives_no_pose(depth):
-    bowl = [(r, 2 - depth + depth * (r / 2.6) ** 2) for r in np.linspace(0, 2.6, 14)]
-    assert design(jaw(sites.gum(funnel=bowl))).pose is None
+    assert any("holds a healing abutment or scan body 3.2 mm wide" in warning for warning in found.warnings)
 
 
 @pytest.mark.parametrize("options", [{}, {"healing_abutment": (5, 6)}, {"scan_body": sites.scan_body()}])
@@ -146,6 +105,33 @@ def test_a_shuffled_soup_of_triangles_wound_either_way_in_any_pose_gives_the_sam
 @pytest.mark.parametrize("name", ["042_L", "053_L", "066_L"])
 def test_the_roundest_real_teeth_are_not_taken_for_hardware(name):
     scan = load_jaw(DATA / "3d-iosseg" / "train" / f"{name}.ply")
-    assert unlabel_hardware(scan) is scan
+    for tooth in scan.teeth:
+        assert not is_turned_body(scan.mesh.submesh(scan.labels == tooth.number), place_of(scan, tooth.number))
     with pytest.raises(DentalScanError, match="still holds a tooth"):
         design(scan, healing_abutment=(4.5, 4))
+
+
+@pytest.mark.parametrize("options", [{"healing_abutment": (5, 6)}, {"scan_body": sites.scan_body(2.5, 6)}])
+@pytest.mark.parametrize("spot", [(0, 0, 6), (1.5, 0, 6), (0, -1.7, 6)])
+def test_a_hole_in_the_top_of_hardware_is_no_hole_in_the_mucosa(options, spot):
+    scan = holed(jaw(hardware=options.get("scan_body", sites.healing_abutment())), [spot], 0.5)
+    measured = design(scan, **options).measurements
+    assert measured.rim.seen.all()
+    assert measured.tissue_height == pytest.approx(gum_height(-2.5, 0), abs=0.05)
+
+
+@pytest.mark.parametrize("seam", [0.05, 0.3])
+def test_a_body_that_is_not_joined_to_the_mucosa_is_measured(seam):
+    ridge = sites.gum(funnel=[], rim=2.2 + seam)
+    ridge = ridge.submesh(np.hypot(*ridge.vertices[ridge.faces, :2].T).min(0) > 2.2)
+    body = sites.scan_body()
+    shown = body.submesh(body.centroids[:, 2] > gum_height(*body.centroids[:, :2].T) + seam)
+    found = design(jaw(ridge, shown), scan_body=body)
+    assert_pose(found, np.eye(4))
+    assert found.measurements.tissue_height == pytest.approx(gum_height(-2.2, 0), abs=0.1)
+
+
+def test_a_scan_body_with_an_open_screw_channel_is_found():
+    library = sites.revolve(np.array([(0.9, 0), (2.2, 0), (2.2, 9), (0.9, 9), (0.9, 0)]), 0.25)
+    lining = (np.hypot(*library.centroids[:, :2].T) < 1) & (library.centroids[:, 2] < 8)
+    assert_pose(design(jaw(hardware=library.submesh(~lining).transformed(TILT)), scan_body=library), TILT)

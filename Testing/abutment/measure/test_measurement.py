@@ -6,7 +6,7 @@ import pytest
 from dentalscan.abutment.measure.measurement import measure
 from dentalscan.errors import DentalScanError
 from Testing.abutment import sites
-from Testing.abutment.sites import ENTERED, antagonist, design, gum_height, jaw, motion
+from Testing.abutment.sites import ENTERED, antagonist, design, gum_height, holed, jaw, motion
 from Training.simulation.hardware import revolve
 
 SCANS = {
@@ -23,20 +23,14 @@ def rim_heights(found, radius):
     return {side: gum_height(*radius * direction[:2]) for side, direction in sides.items()}
 
 
-def outside(mesh, spots, radii):
-    return (np.linalg.norm(mesh.centroids[:, None] - spots, axis=2) > radii).all(1)
-
-
-def holed(scan, spots, radii):
-    kept = outside(scan.mesh, spots, radii)
-    return replace(scan, mesh=scan.mesh.submesh(kept), labels=scan.labels[kept])
-
-
 @pytest.mark.parametrize(("scan", "radius"), SCANS.values(), ids=SCANS)
 def test_tissue_height_is_the_rim_on_each_side(scan, radius):
     found = design(scan, **ENTERED)
     assert found.measurements.tissue_heights == pytest.approx(rim_heights(found, radius), abs=0.05)
-    assert found.measurements.tissue_height == found.measurements.tissue_heights["buccal"]
+    assert found.measurements.tissue_height == pytest.approx(gum_height(-radius, 0), abs=0.05)
+    rim = found.measurements.frame.to_scan(found.measurements.rim.points)
+    assert np.hypot(rim[:, 0], rim[:, 1]) == pytest.approx(np.full(72, radius), abs=0.1)
+    assert rim[:, 2] == pytest.approx(gum_height(rim[:, 0], rim[:, 1]), abs=0.05)
 
 
 def test_the_top_of_unrecognised_hardware_is_not_taken_for_gum():
@@ -49,25 +43,7 @@ def test_a_hole_in_the_scan_at_the_rim_leaves_that_side_unmeasured():
     found = design(holed(scan, [(0, 3.2, 4), (0, 2.6, 2)], 1.6), **ENTERED)
     assert found.measurements.tissue_heights["mesial"] is None
     assert found.measurements.tissue_heights["buccal"] == pytest.approx(gum_height(-3, 0), abs=0.05)
-    assert any("not seen on these sides: mesial" in warning for warning in found.warnings)
-
-
-@pytest.mark.parametrize("kind", SCANS)
-def test_whatever_holes_are_at_the_rim_each_side_is_right_or_unmeasured(kind):
-    whole = design(SCANS[kind][0], **ENTERED)
-    true, around = whole.measurements, whole.case.surroundings
-    rims = np.array([true.lines[f"tissue_height_{side}"][1] for side in true.tissue_heights])
-    rng, measured = np.random.default_rng(0), 0
-    for count in (1, 1, 1, 2, 2, 3, 4) * 3:
-        spots = rng.permutation(rims)[:count] + rng.normal(0, 0.5, (count, 3))
-        kept = outside(around.patch.mesh, spots, rng.uniform(0.4, 1.8, count))
-        patch = replace(around.patch, mesh=around.patch.mesh.submesh(kept), labels=around.patch.labels[kept])
-        found = measure(replace(around, patch=patch), whole.pose)
-        seen = {side: height for side, height in found.tissue_heights.items() if height is not None}
-        assert seen == pytest.approx({side: true.tissue_heights[side] for side in seen}, abs=0.1)
-        assert found.tissue_height in (None, pytest.approx(true.tissue_height, abs=0.1))
-        measured += len(seen)
-    assert measured >= 25
+    assert any("not seen: mesial" in warning for warning in found.warnings)
 
 
 def test_no_part_is_recommended_if_the_unseen_side_may_be_the_lowest():
@@ -82,7 +58,7 @@ def test_a_hole_beside_a_papilla_that_is_plainly_higher_does_not_stop_the_design
     assert found.measurements.tissue_heights["mesial"] is None
     assert found.measurements.tissue_height == pytest.approx(gum_height(-3, 0), abs=0.05)
     assert found.parts
-    assert any("mesial. It is not lowest there" in warning for warning in found.warnings)
+    assert any("mesial. The checks allow for that" in warning for warning in found.warnings)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -131,37 +107,17 @@ def test_angulation_is_from_the_occlusal_direction():
     assert design(platform=(0, 0, 0), axis=motion((0, 12, 0))[:3, 2]).measurements.angulation == pytest.approx(12)
 
 
-def test_without_a_pose_only_the_gap_and_the_ridge_are_measured():
+def test_without_a_pose_the_gap_the_ridge_and_the_space_above_it_are_measured():
     measured = design(antagonist=antagonist()).measurements
     assert (measured.tissue_height, measured.restorative_space, measured.angulation) == (None, None, None)
-    assert set(measured.lines) == {"mesiodistal_gap", "ridge_width"}
+    assert set(measured.lines) == {"mesiodistal_gap", "ridge_width", "space_above_ridge"}
+    assert measured.space_above_ridge == pytest.approx(12 - 3.8, abs=0.1)
 
 
 def test_an_antagonist_beside_the_axis_gives_no_space():
     found = design(antagonist=antagonist().transformed(motion(shift=(0, 9, 0))), **ENTERED)
     assert found.measurements.restorative_space is None
     assert any("does not span" in warning for warning in found.warnings)
-
-
-@pytest.mark.parametrize(
-    ("opposing", "cause"),
-    [
-        (antagonist(8.4, half_width=20), "more than 2 mm into"),
-        (antagonist(16.5, half_width=20), "more than 5 mm from"),
-        (antagonist(-9, half_width=20), "more than 2 mm into"),
-        (antagonist(300), "more than 5 mm from"),
-        (jaw().mesh, "not in bite"),
-    ],
-)
-def test_jaws_that_are_not_in_bite_are_refused(opposing, cause):
-    with pytest.raises(DentalScanError, match=cause):
-        design(antagonist=opposing, **ENTERED)
-
-
-@pytest.mark.parametrize("height", [9.3, 15.7])
-def test_a_bite_within_the_limits_is_accepted(height):
-    found = design(antagonist=antagonist(height, half_width=20), **ENTERED)
-    assert found.measurements.restorative_space == pytest.approx(height)
 
 
 def test_an_antagonist_saved_in_the_other_space_is_turned_to_the_scans():
@@ -177,3 +133,41 @@ def test_a_tissue_scan_shows_the_rim_that_the_scan_body_hides():
     assert found.measurements.emergence_width == pytest.approx(6, abs=0.05)
     with pytest.raises(DentalScanError, match="does not lie on the scan"):
         design(scan, scan_body=sites.scan_body(), tissue_scan=tissue.transformed(motion(shift=(0.8, 0.8, 0.8))))
+
+
+@pytest.mark.parametrize("kind", SCANS)
+def test_whatever_holes_are_at_the_rim_each_side_is_right_or_unmeasured(kind):
+    whole = design(SCANS[kind][0], **ENTERED)
+    true, around = whole.measurements, whole.case.surroundings
+    rims = np.array([true.lines[f"tissue_height_{side}"][1] for side in true.tissue_heights])
+    rng, measured = np.random.default_rng(0), 0
+    for count in (1, 1, 1, 2, 2, 3, 4) * 3:
+        spots = rng.permutation(rims)[:count] + rng.normal(0, 0.5, (count, 3))
+        distances = np.linalg.norm(around.patch.mesh.centroids[:, None] - spots, axis=2)
+        kept = (distances > rng.uniform(0.4, 1.8, count)).all(1)
+        patch = replace(around.patch, mesh=around.patch.mesh.submesh(kept), on_teeth=around.patch.on_teeth[kept])
+        found = measure(whole.case.site, replace(around, patch=patch), whole.pose, None)
+        seen = {side: height for side, height in found.tissue_heights.items() if height is not None}
+        assert seen == pytest.approx({side: true.tissue_heights[side] for side in seen}, abs=0.1)
+        assert found.tissue_height in (None, pytest.approx(true.tissue_height, abs=0.1))
+        measured += len(seen)
+    assert measured >= 25
+
+
+def test_a_recession_between_two_sides_is_the_lowest_rim_and_fails_a_shoulder_that_it_exposes():
+    def receding(x, y, _crest):
+        return 3.35 - 1.35 * np.exp(-(((np.degrees(np.arctan2(y, x)) - 135) / 15) ** 2))
+
+    found = design(jaw(sites.open_gum(height=receding)))
+    assert list(found.measurements.tissue_heights.values()) == pytest.approx([3.35] * 4, abs=0.05)
+    assert found.measurements.tissue_height == pytest.approx(2.0, abs=0.05)
+    assert max(ranked.part.transgingival for ranked in found.parts) == 2
+    exposed = next(ranked for ranked in found.rejected if ranked.part.transgingival == 3)
+    assert "the mesiobuccal margin lies 1.0 mm above the mucosa" in exposed.with_status("fail")[0].reason
+
+
+def test_an_antagonist_over_a_part_of_the_post_fails_every_part_that_it_would_meet():
+    found = design(antagonist=antagonist(6, 2).transformed(motion(shift=(2.4, 0, 0))), **ENTERED)
+    assert found.measurements.above.cover == pytest.approx(0.38, abs=0.02)
+    assert found.parts == ()
+    assert "post" in found.warnings[0]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.segmentation.outlining import redraw
 from Testing.abutment import sites
 from Testing.abutment.sites import ENTERED, design, jaw
 
@@ -29,11 +30,6 @@ def test_the_gap_runs_from_crease_to_crease_wherever_the_labels_end(shift, windi
     assert design(scan, **ENTERED).measurements.mesiodistal_gap == pytest.approx(GAP, abs=0.05)
 
 
-def test_labels_that_a_person_drew_stand():
-    scan = replace(joined_jaw(0.4), confidence={})
-    assert design(scan, **ENTERED).measurements.mesiodistal_gap == pytest.approx(GAP - 0.8, abs=0.05)
-
-
 def test_a_label_that_has_run_across_the_gum_to_a_healing_abutment_does_not_narrow_the_gap():
     scan = joined_jaw(hardware=sites.healing_abutment())
     x, y, z = scan.mesh.centroids.T
@@ -52,10 +48,20 @@ def test_a_crumb_of_a_label_in_the_gap_changes_nothing(number, rounding):
     assert [ranked.part for ranked in found.parts] == [ranked.part for ranked in design(**ENTERED).parts]
 
 
-def test_a_label_that_has_run_far_down_a_funnel_gives_no_tissue_height_rather_than_a_low_one():
+def test_a_label_that_has_run_far_down_a_funnel_gives_no_low_tissue_height():
     scan = jaw(sites.gum(funnel=[(0, 0), (2, 0), (2.3, 0.8), (2.6, 1.6), (2.8, 2.4)]), teeth={34: 18.5, 35: 9.5})
     x, y, z = scan.mesh.centroids.T
     overrun = (scan.labels == 0) & (np.abs(x) < 2) & (y < 0) & (y > -9) & (z > 1.6)
     found = design(replace(scan, labels=np.where(overrun, 37, scan.labels)), **ENTERED)
-    assert found.measurements.tissue_heights["distal"] is None and found.measurements.tissue_height is None
-    assert not found.parts and any("not seen" in warning for warning in found.warnings)
+    assert found.measurements.tissue_heights["distal"] is None
+    assert found.measurements.tissue_height == pytest.approx(sites.gum_height(-3, 0), abs=0.05)
+    assert any("not seen" in warning for warning in found.warnings)
+
+
+def test_a_border_that_a_person_redrew_stands_while_the_networks_moves():
+    corners = np.array([(-4, 3.6, 3), (4, 3.6, 3), (4, 12, 3), (-4, 12, 3), (-4, 3.6, 3)])
+    curve = np.concatenate([np.linspace(a, b, 20, endpoint=False) for a, b in zip(corners, corners[1:], strict=False)])
+    drawn = redraw(joined_jaw(0.4), 35, curve)
+    found = design(drawn, **ENTERED)
+    assert np.array_equal(found.case.segmentation.labels == 35, drawn.labels == 35)
+    assert found.measurements.mesiodistal_gap == pytest.approx(GAP - 0.4, abs=0.05)

@@ -1,8 +1,12 @@
 import pytest
 
-from dentalscan.abutment.site.gap import find_gaps, find_site
+from dentalscan.abutment.site.gap import find_gaps
 from dentalscan.errors import DentalScanError
-from Testing.abutment.sites import GAP, jaw
+from Testing.abutment.sites import GAP, design, jaw
+
+
+def find_site(scan, tooth=None):
+    return design(scan, tooth=tooth).case.site
 
 
 def test_the_only_gap_is_proposed_with_its_neighbours_and_width():
@@ -12,7 +16,7 @@ def test_the_only_gap_is_proposed_with_its_neighbours_and_width():
 
 
 def test_several_gaps_are_listed():
-    with pytest.raises(DentalScanError, match=r"gaps at 35, 36.*--tooth"):
+    with pytest.raises(DentalScanError, match=r"gaps at 35, 36.*name the tooth"):
         find_site(jaw(teeth={34: 18.5, 37: -9.5}))
 
 
@@ -37,3 +41,13 @@ def test_a_space_that_has_closed_is_no_gap():
     assert 36 not in [site.tooth for site in find_gaps(scan)]
     with pytest.raises(DentalScanError, match=r"closed to 1\.0 mm"):
         find_site(scan, 36)
+
+
+def test_a_typed_platform_names_its_own_gap():
+    assert design(jaw(teeth={34: 18.5, 37: -9.5}), tooth=None, platform=(0, 9, 0), axis=(0, 0, 1)).tooth == 35
+
+
+def test_a_jaw_that_contradicts_the_scans_labels_is_refused():
+    assert design(jaw="lower").tooth == 36
+    with pytest.raises(DentalScanError, match="upper"):
+        design(jaw="upper")

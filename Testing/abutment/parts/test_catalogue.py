@@ -3,6 +3,7 @@ import pytest
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.parts.rules import Rules, load_rules
 from dentalscan.errors import DentalScanError
+from Testing.abutment import sites
 from Testing.abutment.sites import ENTERED, design
 
 HEADER = "system,series,transgingival,diameter,height"
@@ -64,3 +65,52 @@ def test_a_rules_file_replaces_only_the_rules_it_names(tmp_path):
 def test_a_faulty_rules_file_is_refused(tmp_path, text, cause):
     with pytest.raises(DentalScanError, match=cause):
         load_rules(saved(tmp_path, text, "rules.toml"))
+
+
+def test_headers_as_makers_write_them_are_read(tmp_path):
+    text = f"{HEADER},Angulation (degrees),Retention type\nA,B,2,5,7,25,Cement only\nA,B,2,5,7,0,cement / screw\n"
+    assert [(p.angle, p.retention) for p in load_catalogue(saved(tmp_path, text)).parts] == [
+        (25, "cement"),
+        (0, "both"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"{HEADER},Tilt of post\nA,B,2,5,7,25\n", "'Tilt of post' is not known; did you mean angle"),
+        (f"{HEADER},Cemented?\nA,B,2,5,7,yes\n", "did you mean retention"),
+        (f"{HEADER},name\nA,B,2,5,7,Angled 25°\n", "line 2: Angled 25° seems to be angled"),
+        (f"{HEADER},retention\nA,B,2,5,7,glue\n", "line 2: retention is 'glue'"),
+        (f"{HEADER},platform_diameter\nA,B,2,2,7,8\n", "line 2: diameter is 2 on a platform_diameter of 8"),
+    ],
+)
+def test_a_catalogue_that_would_give_wrong_advice_is_refused_by_name(tmp_path, text, cause):
+    with pytest.raises(DentalScanError, match=cause):
+        load_catalogue(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[crown_thickness]\nzirconia = 1\npost_least = 6", "post_least is a rule, not a crown material"),
+        ("emergence_allowance = 50", "emergence_allowance is 50; it must be a number from 0 to 3"),
+        ("margin_depth = 75", "margin_depth is 75"),
+        ("margin_depth = 3.5", "margin_depth_most_cement and _screw both forbid"),
+        ("[crown_thickness]\nzirconia = 15", "the thickness of zirconia is 15"),
+    ],
+)
+def test_rules_that_no_clinic_could_mean_are_refused_by_name(tmp_path, text, cause):
+    with pytest.raises(DentalScanError, match=rf"rules\.toml: .*{cause}"):
+        load_rules(saved(tmp_path, text, "rules.toml"))
+
+
+def test_the_order_of_a_catalogues_rows_changes_nothing_at_a_free_end(tmp_path):
+    rows = [f"A,B,2,{diameter},5.5" for diameter in (4, 5, 6, 7)]
+    ridge = sites.gum(height=lambda x, y, crest: 3 + 0 * x)
+    found = [
+        design(sites.jaw(ridge, teeth={34: 18.5, 35: 9.5}), "A", "B", catalogue=saved(tmp_path, text), **ENTERED)
+        for text in ("\n".join([HEADER, *rows]), "\n".join([HEADER, *rows[::-1]]))
+    ]
+    assert [ranked.part for ranked in found[0].parts] == [ranked.part for ranked in found[1].parts]
+    assert (found[0].chosen.part.diameter, found[0].diameter.source) == (7, "predicted")

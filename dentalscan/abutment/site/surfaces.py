@@ -101,3 +101,10 @@ def shortest_line(first: Mesh, second: Mesh) -> np.ndarray:
 
 def _nearest(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
     return np.argsort(cKDTree(others).query(points)[0])[:count]
+
+
+def highest(index: np.ndarray, heights: np.ndarray, count: int) -> np.ndarray:
+    """(count,) greatest height at each index, NaN where there is none."""
+    top = np.full(count, -np.inf)
+    np.maximum.at(top, index, heights)
+    return np.where(np.isfinite(top), top, np.nan)

@@ -1,0 +1,137 @@
+"""What a scan shows of implants: scan bodies, healing abutments and open funnels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.implant.axes import find_axes
+from dentalscan.abutment.implant.funnel import Funnel, find_funnels
+from dentalscan.abutment.implant.sources.library import Library
+from dentalscan.abutment.implant.sources.scan_body import MOST_RESIDUAL, register_library
+from dentalscan.abutment.implant.turned_body import fit_turned_body
+from dentalscan.abutment.pose import MOST_TILT, ImplantPose
+from dentalscan.abutment.site.gap import place_of
+from dentalscan.abutment.site.hardware import Hardware
+from dentalscan.abutment.site.patch import Patch, patch_at
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import GINGIVA
+
+_SAME_IMPLANT = 2.0  # mm between axes
+_FILLS_PLACE = 3.0  # mm from a tooth's place, within which an implant leaves no room for another
+_SAME_SITE = 4.0  # mm
+_NEAR_BODY = 0.5  # mm
+_NECK = 4.0  # mm below a crown's centre
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One implant's `hardware` or `funnel`. `library` is the file that was laid on the hardware, well or badly."""
+
+    hardware: Hardware | None = None
+    funnel: Funnel | None = None
+    library: Library | None = None
+
+    @property
+    def frame(self) -> Frame:
+        """A frame on the axis."""
+        shape = self.hardware or self.funnel
+        assert shape is not None
+        return shape.frame
+
+    @property
+    def pose(self) -> ImplantPose | None:
+        """The pose, if the scan shows it: through a scan body that fits its library, or by the connection."""
+        body, library = self.hardware, self.library
+        if body and library and body.residual <= MOST_RESIDUAL:
+            basis = f"the scan body {library.name}, {library.top:.1f} mm tall"
+            return ImplantPose(body.frame.raised(-library.top).origin, body.frame.up, "scan body", body.residual, basis)
+        return self.funnel.platform if self.funnel else None
+
+    @property
+    def description(self) -> str:
+        """What was seen, for a message."""
+        if self.hardware is None:
+            return "an open funnel"
+        return "the scan body" if self.pose else f"a healing abutment or scan body {self.hardware.diameter:.1f} mm wide"
+
+    def neck(self, place: Frame) -> np.ndarray:
+        """The point of the axis at the level of the neck of a place's crown."""
+        frame = self.frame
+        return frame.raised((-_NECK - place.local(frame.origin)[2]) / (frame.up @ place.up)).origin
+
+
+def survey(
+    segmentation: Segmentation, teeth: Sequence[int], library: Library | None, hardware_first: bool
+) -> list[Sighting]:
+    """The implants at and beside the places of some teeth. What is numbered as one of those teeth may be hardware."""
+    sightings: list[Sighting] = []
+    for tooth in teeth:
+        place = place_of(segmentation, tooth)
+        if any(_fills(sighting, place) for sighting in sightings):
+            continue
+        labels, mesh = segmentation.labels, segmentation.mesh
+        numbered = [number for number in teeth if (labels == number).any()]
+        patch = patch_at(place, mesh, ~np.isin(labels, [GINGIVA, *numbered]))
+        for finds_hardware in (hardware_first, not hardware_first):
+            if finds_hardware:
+                found = [each for each in find_hardware(patch, library) if not _is_tooth(each, segmentation)]
+            else:  # A tooth's fossa is no funnel.
+                mucosa = patch_at(place, mesh, labels != GINGIVA) if numbered else patch
+                bodies = [sighting.hardware for sighting in sightings if sighting.hardware]
+                found = [Sighting(funnel=funnel) for funnel in find_funnels(mucosa, bodies)]
+            for sighting in found:
+                if not any(is_same_implant(sighting, other) for other in sightings):
+                    sightings.append(sighting)
+            if any(_fills(sighting, place) for sighting in sightings):
+                break
+    return sightings
+
+
+def survey_tissue(patch: Patch, seen: Sighting | None) -> Sighting | None:
+    """What a second scan of a site shows nearest to the implant that was `seen` in the first, or to the site."""
+    place = patch.place
+    target = seen.neck(place) if seen else place.raised(-_NECK).origin
+
+    def distance(sighting: Sighting) -> float:
+        return float(np.linalg.norm(sighting.neck(place) - target))
+
+    funnels = [Sighting(funnel=funnel) for funnel in find_funnels(patch)]
+    near = [each for each in funnels if distance(each) < _SAME_SITE]
+    near = near or [each for each in find_hardware(patch, None) if distance(each) < _SAME_SITE]
+    return min(near, key=distance, default=None)
+
+
+def find_hardware(patch: Patch, library: Library | None) -> list[Sighting]:
+    """The bodies in a patch, best fitted first. One body may be listed more than once."""
+    axes = find_axes(patch)
+    registered = register_library(patch, library, axes) if library else []
+    sightings = [Sighting(body, library=library) for body in registered if body.residual <= MOST_RESIDUAL]
+    bodies: list[Hardware] = []
+    for turned in axes:
+        known = [*registered[: len(sightings)], *bodies]
+        if not any(body.frame.cylindrical(turned.frame.origin[None])[0][0] < body.diameter / 2 for body in known):
+            body = fit_turned_body(turned, patch.on_teeth[turned.samples.faces])
+            if body and degrees_between(body.frame.up, patch.place.up) < MOST_TILT:
+                bodies.append(body)
+    misfits = [Sighting(body, library=library) for body in registered[len(sightings) :]]
+    return [*sightings, *misfits, *map(Sighting, bodies)]
+
+
+def is_same_implant(first: Sighting, second: Sighting) -> bool:
+    """Whether each one's axis runs through the other's shape."""
+    pairs = (first.frame, second.frame), (second.frame, first.frame)
+    return all(frame.cylindrical(other.origin[None])[0][0] < _SAME_IMPLANT for frame, other in pairs)
+
+
+def _is_tooth(sighting: Sighting, segmentation: Segmentation) -> bool:
+    """A library that fits badly has found a tooth if that is numbered, and otherwise another maker's scan body."""
+    if not (sighting.hardware and sighting.library) or sighting.pose:
+        return False
+    covered = sighting.hardware.covers(segmentation.mesh.centroids, _NEAR_BODY)
+    return bool(np.average(segmentation.labels[covered] != GINGIVA, weights=segmentation.mesh.areas[covered]) > 0.5)
+
+
+def _fills(sighting: Sighting, place: Frame) -> bool:
+    return bool(abs(place.local(sighting.neck(place))[0]) < _FILLS_PLACE)

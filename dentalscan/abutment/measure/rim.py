@@ -1,0 +1,182 @@
+"""The mucosal rim: the closed curve along which the mucosa turns away from an implant.
+
+Each bearing's profile is scored for being that corner, and dynamic programming finds the best closed path round the
+axis. A body's wall is continued below the mucosa, so that the line of contact is a corner like a funnel's lip.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from dentalscan.abutment.measure.profiles import HARDWARE_MARGIN, RADII, Profiles
+from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS, on_bearings
+
+CLOSED_RADIUS = 2.0  # mm from the axis at which mucosa without an opening is measured
+RimKind = Literal["lip", "contact", "closed"]
+
+_STEP = 0.05  # mm along a profile
+_LENGTH = 14.0  # mm of each profile that is searched
+_ARMS = (8, 16)  # steps over which the slopes before and after a corner are taken
+_RADIUS_RANGE = (0.8, 5.2)  # mm
+_WALL_SLOPES = np.radians([12, 40])  # from what is no wall to what certainly is
+_MOST_TURN = np.radians(100)
+_RIDGE_SLOPE = 1.0  # Mucosa beyond the rim rises no faster than this; more is the funnel's wall going on.
+# Scores are in radians of turn. These are the prices of a millimetre of wall above a corner, of radius, of lying on a
+# tooth's label, and of a squared millimetre of radius and of height between one bearing and the next.
+_WALL_ABOVE_COST, _RADIUS_COST, _TOOTH_COST, _SMOOTHNESS = 1.0, 0.08, 0.15, (4.0, 0.8)
+_MOST_JUMP_COST = 4.0  # so that one odd profile cannot drag its neighbours along
+_MOST_WALL_ABOVE = 1.2  # mm
+_LEAST_TURN, _OPEN_SHARE = np.radians(15), 0.65  # A funnel has a lip this sharp on this share of the bearings.
+_HOLE_WIDTH, _HOLE_MARGIN = 0.3, 0.2  # mm: a narrower break is a crack, and so near a hole the lip may be in it
+_BLUNT_MARGIN = 1.2  # mm: the same for a stretch without a corner
+_INSIDE_HOLE = 2.0  # A hole beyond a point counts as this much nearer, since the wall may go on in it.
+_MOST_SEAM = 0.65  # mm between a body and mucosa that is not joined to it
+_SLOPE_RUN = 0.3  # mm of mucosa whose slope is carried on to a body's wall
+_UNSEEN_SLOPE = 0.4  # mm by which a rim may stray for each mm that it runs unseen
+
+
+@dataclass(frozen=True, eq=False)
+class Rim:
+    """(BEARINGS,) `radii` and `heights` about an axis. Where the rim was not `seen`, they are interpolated."""
+
+    radii: np.ndarray
+    heights: np.ndarray
+    seen: np.ndarray
+    kind: RimKind
+
+    @property
+    def points(self) -> np.ndarray:
+        """(BEARINGS, 3) points in the frame's coordinates."""
+        return on_bearings(np.arange(BEARINGS), self.radii, self.heights)
+
+    @cached_property
+    def uncertainty(self) -> np.ndarray:
+        """(BEARINGS,) millimetres by which each height may be wrong for being unseen."""
+        return _UNSEEN_SLOPE * self.radii * _bearings_apart(np.flatnonzero(self.seen)).min(axis=1)
+
+    @property
+    def width(self) -> float:
+        """The mean diameter."""
+        return 2 * float(self.radii.mean())
+
+    def raised(self, height: float) -> "Rim":
+        """The same curve, in a frame that lies `height` lower on the axis."""
+        return Rim(self.radii, self.heights + height, self.seen, self.kind)
+
+
+def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
+    """The rim, or None if none of it was seen. No funnel's lip is looked for below the height `above`."""
+    usable = np.flatnonzero(np.isfinite(profiles.heights).sum(1) >= _ARMS[0])
+    if not len(usable):
+        return None
+    # A bearing without mucosa borrows the nearest profile, so that it leaves the curve where it is.
+    nearest = _bearings_apart(usable).argmin(1)
+    radii, heights, clear, on_teeth = np.stack([_resampled(profiles, row) for row in usable], axis=1)[:, nearest]
+    clear[usable[nearest] != np.arange(BEARINGS)] = 0
+    turns = _turns(radii, heights)
+    # The wall goes on above a point if later mucosa stands over the cone that rises from it.
+    rise = np.where((on_teeth > 0.5) | (clear <= 0), -np.inf, heights - _RIDGE_SLOPE * radii)
+    wall_above = np.maximum.accumulate(rise[:, ::-1], axis=1)[:, ::-1] - (heights - _RIDGE_SLOPE * radii)
+    scores = turns - _WALL_ABOVE_COST * np.clip(wall_above, 0, _MOST_WALL_ABOVE)
+    scores -= _RADIUS_COST * radii + _TOOTH_COST * on_teeth
+    outside = (radii < _RADIUS_RANGE[0]) | (radii > _RADIUS_RANGE[1])
+    scores[outside | (heights < above) & (profiles.wall is None)] -= np.pi
+    scores[:, : _ARMS[-1]] = -np.inf
+    path = np.arange(BEARINGS), _best_closed_path(scores, radii, heights)
+    # Where the curve has no corner to hold it, it may only be passing a hole or a tooth.
+    is_corner = turns[path] > _LEAST_TURN
+    seen = np.where(is_corner, clear[path] > _HOLE_MARGIN, (clear[path] > _BLUNT_MARGIN) & (on_teeth[path] < 0.5))
+    if profiles.wall is not None:
+        return _bridged(radii[path], heights[path], seen, "contact")
+    has_lip = is_corner & (heights[path] > above) & ~outside[path]
+    if seen.any() and has_lip[seen].mean() >= _OPEN_SHARE:
+        return _bridged(radii[path], heights[path], seen, "lip")
+    column = np.searchsorted(RADII, CLOSED_RADIUS - 1e-9)
+    ring = profiles.heights[:, column]
+    return _bridged(np.full(BEARINGS, CLOSED_RADIUS), ring, np.isfinite(ring) & ~profiles.on_teeth[:, column], "closed")
+
+
+def _resampled(profiles: Profiles, bearing: int) -> np.ndarray:
+    """(4, S) radii, heights, distances from a hole and being on a tooth, at even steps along one profile.
+
+    It is continued at both ends, so that every real point has arms. The first real point has the index _ARMS[-1].
+    """
+    known = np.flatnonzero(np.isfinite(profiles.heights[bearing]))
+    along = (np.arange(round(_LENGTH / _STEP)) - _ARMS[-1]) * _STEP
+    r, z, on_teeth = RADII[known], profiles.heights[bearing, known], profiles.on_teeth[bearing, known]
+    on_wall = profiles.wall is not None and r[0] - profiles.wall[bearing] < _MOST_SEAM
+    if profiles.wall is not None and on_wall:
+        contact = min(profiles.wall[bearing], r[0] - HARDWARE_MARGIN)
+        r, z, on_teeth = np.append(contact, r), np.append(_carried_to(contact, r, z), z), np.append(False, on_teeth)
+    length = np.append(0, np.cumsum(np.hypot(np.diff(r), np.diff(z))))
+    holes = np.flatnonzero((np.diff(known, prepend=known[: int(on_wall)]) > 1) & (np.diff(length) > _HOLE_WIDTH))
+    # The scan's border counts as a hole, but neither a body's wall nor a tooth does.
+    starts = np.concatenate([[-np.inf], length[holes], [np.inf if on_teeth[-1] else length[-1]]])
+    ends = np.concatenate([[-np.inf if on_wall else 0], length[holes + 1], [np.inf]])
+    clear = np.maximum((starts[:, None] - along) / _INSIDE_HOLE, along - ends[:, None]).min(0)
+    clear[along > length[-1]] = 0
+    inner = np.array([0, _ARMS[0] * _STEP, length[-1] - _ARMS[0] * _STEP, length[-1]])
+    tangents = np.diff([np.interp(inner, length, r), np.interp(inner, length, z)])[:, ::2] / (_ARMS[0] * _STEP)
+    if on_wall:
+        tangents[:, 0] = 0, 1
+    beyond = tangents @ [np.minimum(along, 0), np.maximum(along - length[-1], 0)]
+    r, z, on_teeth = (np.interp(along, length, values) for values in (r, z, on_teeth))
+    return np.stack([r + beyond[0], z + beyond[1], clear, on_teeth])
+
+
+def _carried_to(radius: float, r: np.ndarray, z: np.ndarray) -> float:
+    """The height at a smaller radius of the line through a profile's first stretch."""
+    near = np.hypot(r - r[0], z - z[0]) < _SLOPE_RUN
+    dr, dz = r[near] - r[near].mean(), z[near] - z[near].mean()
+    return float(z[near].mean() + (radius - r[near].mean()) * np.clip(dr @ dz / (dr @ dr + 1e-9), -3, 1.5))
+
+
+def _turns(radii: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """How far each profile turns outwards at each step, in radians, as far as it arrives there up a wall."""
+    turns = np.zeros(radii.shape)
+    for arm in _ARMS:
+        slopes = np.arctan2(heights[:, arm:] - heights[:, :-arm], radii[:, arm:] - radii[:, :-arm])
+        arriving, leaving = slopes[:, :-arm], slopes[:, arm:]
+        turns[:, arm:-arm] += np.interp(arriving, _WALL_SLOPES, [0, 1]) * (arriving - leaving)
+    return turns / len(_ARMS)
+
+
+def _best_closed_path(scores: np.ndarray, radii: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """The (BEARINGS,) steps of the best-scoring smooth curve, by the Viterbi algorithm over pairs of steps."""
+    rows = np.arange(BEARINGS)
+    steps = 2 * np.arange(scores.shape[1] // 2) + scores.reshape(BEARINGS, -1, 2).argmax(2)
+    scores, radii, heights = (np.take_along_axis(a, steps, 1).astype(np.float32) for a in (scores, radii, heights))
+    scores = np.minimum(scores, _MOST_TURN) + 1e-3 * scores
+    points = np.stack([radii, heights], axis=-1) * np.sqrt(_SMOOTHNESS, dtype=np.float32)
+    before, squares = np.roll(points, 1, axis=0), (points**2).sum(2)
+    costs = squares[:, :, None] + np.roll(squares, 1, axis=0)[:, None] - 2 * points @ before.transpose(0, 2, 1)
+    costs = np.minimum(costs, _MOST_JUMP_COST)
+
+    def lap(total: np.ndarray, last: int | None) -> np.ndarray:
+        origins = []
+        for bearing in rows:
+            ways = total - costs[bearing]
+            origins.append(ways.argmax(1))
+            total = scores[bearing] + ways[np.arange(len(ways)), origins[-1]]
+        path = [int(total.argmax()) if last is None else last]
+        for origin in origins[:0:-1]:
+            path.append(origin[path[-1]])
+        return np.array(path[::-1])
+
+    # An open lap settles where the curve is, and a second one starts and ends there.
+    last = int(lap(np.zeros_like(scores[0]), None)[-1])
+    return steps[rows, lap(np.where(np.arange(len(scores[0])) == last, 0, -np.inf).astype(np.float32), last)]
+
+
+def _bearings_apart(some: np.ndarray) -> np.ndarray:
+    """(BEARINGS, K) radians from every bearing to each of some."""
+    return np.abs((AZIMUTHS[:, None] - AZIMUTHS[some] + np.pi) % (2 * np.pi) - np.pi)
+
+
+def _bridged(radii: np.ndarray, heights: np.ndarray, seen: np.ndarray, kind: RimKind) -> Rim | None:
+    if not seen.any():
+        return None
+    radii, heights = (np.interp(AZIMUTHS, AZIMUTHS[seen], a[seen], period=2 * np.pi) for a in (radii, heights))
+    return Rim(radii, heights, seen, kind)

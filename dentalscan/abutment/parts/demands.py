@@ -1,0 +1,51 @@
+"""What a site asks of a stock part, and the form of each answer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from dentalscan.abutment.frame import degrees_between
+from dentalscan.abutment.measure.measurement import Measurements
+from dentalscan.abutment.parts.catalogue import Part
+from dentalscan.abutment.parts.rules import Rules
+from dentalscan.abutment.parts.screw_access import ScrewAccess
+from dentalscan.abutment.parts.shapes import post_frame
+
+Status = Literal["pass", "warn", "fail", "not checked"]
+Verdict = tuple[Status, str]
+SLACK = 0.005  # mm: a part that meets a limit exactly passes
+
+_NEAREST_TEETH = 2500  # points
+
+
+@dataclass(frozen=True)
+class Check:
+    """One rule's verdict on one part."""
+
+    name: str
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Demands:
+    """A measured site whose implant's position is known. `crown_axis` is in the implant's coordinates."""
+
+    tooth: int
+    measurements: Measurements
+    rules: Rules
+    crown_thickness: float
+    crown_axis: np.ndarray
+    screw_access: ScrewAccess
+
+    @cached_property
+    def teeth(self) -> np.ndarray:
+        """The (N, 3) points of the neighbours that a part can come nearest."""
+        points = self.measurements.beside[self.measurements.beside[:, 2] > -2]
+        return points[np.argsort(np.hypot(points[:, 0], points[:, 1]))[:_NEAREST_TEETH]]
+
+    def remaining_angle(self, part: Part) -> float:
+        """Degrees between the part's post and the crown's axis."""
+        return degrees_between(post_frame(part, self.crown_axis).up, self.crown_axis)

@@ -1,0 +1,115 @@
+"""A design's values in words, each with its source, for the report and for Slicer's tables."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dentalscan.abutment.design import Design
+from dentalscan.abutment.ssa3d.prediction import SIZES, Estimate
+from dentalscan.abutment.values import Value
+from dentalscan.abutment.words import side_name
+
+_SIZE_TITLES = {"transgingival": "Gingival height (G/H)", "diameter": "Diameter", "height": "Post height"}
+MEASUREMENTS = {
+    "tissue_height": "Mucosa, lowest",
+    "highest_tissue": "Mucosa, highest",
+    "restorative_space": "Restorative space",
+    "space_above_ridge": "Space above the ridge",
+    "mesiodistal_gap": "Mesiodistal gap",
+    "ridge_width": "Ridge width (soft tissue)",
+    "angulation": "Angulation",
+    "emergence_width": "Emergence width",
+}
+_FROM_PLATFORM = ("tissue_height", "highest_tissue", "restorative_space")
+
+
+class Row(NamedTuple):
+    """A value as it is shown. Its `source` is "measured", "entered", "predicted" or "not measured"."""
+
+    title: str
+    value: str
+    source: str
+
+
+def size_rows(design: Design) -> list[Row]:
+    """The three sizes that the site calls for."""
+    return [_value_row(_SIZE_TITLES[name], getattr(design, name)) for name in SIZES]
+
+
+def measurement_rows(design: Design) -> list[Row]:
+    """The measurements, with the mucosa's height on four sides first."""
+    measurements, heights = design.measurements, design.height_source
+    axis = design.pose.source if design.pose and not design.pose.probed else "measured"
+    rows = [
+        _row(f"Mucosa, {side_name(side, design.tooth)}", height, heights)
+        for side, height in measurements.tissue_heights.items()
+    ]
+    for name, title in MEASUREMENTS.items():
+        source = heights if name in _FROM_PLATFORM else axis if name == "angulation" else "measured"
+        rows.append(_row(title, getattr(measurements, name), source, "°" if name == "angulation" else " mm"))
+    for other in measurements.other_implants:
+        rows.append(_row(f"Distance to the implant at {other.tooth}", other.distance, heights))
+        rows.append(_row(f"Divergence from {other.tooth}", other.divergence, axis, "°"))
+    return rows
+
+
+def implant_rows(design: Design) -> list[Row]:
+    """Where the implant's position came from, and where its screw would be reached."""
+    pose, title = design.pose, "Implant position"
+    if pose is None:
+        return [_row(title, None, "")]
+    fit = "" if pose.residual is None else f" (fit {pose.residual:.2f} mm)"
+    return [
+        Row(title, f"from {pose.basis}{fit}", pose.source),
+        Row("Screw access", str(design.screw_access), "predicted"),
+    ]
+
+
+def prediction_rows(design: Design) -> list[Row]:
+    """SSA3D's three values and the stock size nearest to them, if there is a prediction."""
+    prediction, part = design.case.prediction, design.nearest_part
+    if prediction is None or part is None:
+        return []
+    estimates: list[Estimate] = [getattr(prediction, name) for name in SIZES]
+    rows = [
+        _value_row(f"SSA3D: {title}", Value(estimate.mm, "predicted", estimate.interval))
+        for title, estimate in zip(_SIZE_TITLES.values(), estimates, strict=True)
+    ]
+    return [*rows, Row("SSA3D: nearest size", part.sizes, "predicted")]
+
+
+def summary_rows(design: Design) -> list[Row]:
+    """All the rows: sizes, position, measurements and SSA3D's estimate."""
+    return [*size_rows(design), *implant_rows(design), *measurement_rows(design), *prediction_rows(design)]
+
+
+def notes(designs: Sequence[Design]) -> list[str]:
+    """What holds for every design of this kind, and so is no warning."""
+    poses = [design.pose for design in designs if design.pose]
+    standing = {
+        "DentalScan is research software, not a medical device.": True,
+        "A surface scan shows no bone, roots or seating; check those on a radiograph.": True,
+        "Unverified parts were not checked against the maker's catalogue, so confirm their sizes before ordering.": any(
+            not ranked.part.verified for design in designs for ranked in design.parts
+        ),
+        "SSA3D's estimates come from a network that learned from simulated sites, not from patients' records.": any(
+            design.case.prediction and design.case.prediction.simulated for design in designs
+        ),
+        "A healing abutment's height must run from the platform to its top; some makers quote the cuff alone.": any(
+            pose.method == "healing abutment" for pose in poses
+        ),
+        "With a probe depth, the axis is that of the funnel, which may be some degrees from the implant's.": any(
+            pose.probed for pose in poses
+        ),
+    }
+    return [note for note, applies in standing.items() if applies]
+
+
+def _row(title: str, value: float | None, source: str, unit: str = " mm") -> Row:
+    return Row(title, "unknown", "not measured") if value is None else Row(title, f"{value:.1f}{unit}", source)
+
+
+def _value_row(title: str, value: Value | None) -> Row:
+    if value is None:
+        return _row(title, None, "")
+    interval = " ({:.1f} to {:.1f})".format(*value.interval) if value.interval else ""
+    return Row(title, f"{value.mm:.1f} mm{interval}", value.source)
