@@ -6,9 +6,11 @@ Each jaw is the average of the training jaws that have all fourteen teeth. The l
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
+from scipy.spatial.transform import Rotation
 
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.sampling import nearest
@@ -25,7 +27,18 @@ from Training.simulation.defects import trim
 from Training.simulation.sites import simulate_site
 from Training.simulation.surfaces import smooth
 
-_SITE_SEED = 4  # a site with an even rim and little tilt
+_SITE_SEED = 2  # an even rim, on a ridge low enough to leave room for a crown
+_OVERLAP = 0.08  # mm by which the teeth pass through each other, as they do in a scanned bite
+_SITE: dict[str, Any] = {
+    "depth": 3.0,
+    "tilt": 4.0,
+    "tilt_bearing": 270.0,
+    "width": 5.4,
+    "ovality": 1.12,
+    "lip": 0.7,
+    "roughness": 0.03,
+    "floor": "connection",
+}
 
 
 def tidy_average(jaws: list[Segmentation], name: Jaw) -> Segmentation:
@@ -57,16 +70,35 @@ def in_bite(upper: Segmentation, lower: Segmentation) -> Mesh:
         (minimize(lift, start[0], method="Nelder-Mead", options={"initial_simplex": start}) for start in starts),
         key=lambda fit: fit.fun,
     )
-    return Mesh(placed(flipped, *best.x) + np.array([0, 0, best.fun]), upper.mesh.faces)
+    return _settled(Mesh(placed(flipped, *best.x) + np.array([0, 0, best.fun]), upper.mesh.faces), lower.mesh)
+
+
+def _settled(upper: Mesh, lower: Mesh) -> Mesh:
+    """The upper jaw rocked and lowered in small steps until it rests on the lower at both sides and in front."""
+    points = upper.vertices
+    for _ in range(12):
+        distance, index = (each[:, 0] for each in nearest(lower.vertices, points, 1))
+        close = distance < 1
+        near, normals = points[close], lower.vertex_normals[index[close]]
+        gaps = ((near - lower.vertices[index[close]]) * normals).sum(axis=1)
+        # How fast each gap opens with turns about x and y in radians, and with shifts along x, y and z.
+        opening = np.column_stack([np.cross(near, normals)[:, :2], normals])
+        bounds = [(-0.004, 0.004)] * 2 + [(-0.1, 0.1)] * 2 + [(-0.2, None)]
+        step = linprog([0, 0, 0, 0, 1], -opening, gaps + _OVERLAP, bounds=bounds).x
+        points = Rotation.from_rotvec([*step[:2], 0]).apply(points) + step[2:]
+    return Mesh(points, upper.faces)
 
 
 def write_sample_case(lower: Segmentation, upper: Segmentation, out: Path) -> None:
     """Write both jaws as the patient would lie in Slicer."""
-    site = simulate_site(lower, 36, "open", np.random.default_rng(_SITE_SEED), healing="resorbed")
-    for path, mesh in ((SAMPLE_SCAN, site.segmentation.mesh), (SAMPLE_ANTAGONIST, in_bite(upper, lower))):
+    site = simulate_site(
+        lower, 36, "open", np.random.default_rng(_SITE_SEED), healing="resorbed", spacing=0.16, plain=True, **_SITE
+    )
+    for path, mesh in ((SAMPLE_SCAN, site.segmentation.mesh), (SAMPLE_ANTAGONIST, in_bite(upper, site.segmentation))):
         placed = mesh.transformed(LPS_TO_RAS)
         write_mesh(out / path.name, Mesh(placed.vertices.astype(np.float32), placed.faces, "LPS"))
-    print(site.truth)
+    platform, axis = (LPS_TO_RAS[:3, :3] @ each for each in (site.truth.platform, site.truth.axis))
+    print(f"platform {platform.round(3)}, axis {axis.round(4)}, tissue heights {site.truth.tissue_heights}")
 
 
 if __name__ == "__main__":

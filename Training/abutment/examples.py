@@ -22,7 +22,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import replacing, write_json
 from dentalscan.segmentation.result import Segmentation
 
-FORMAT = 2  # raise it when the same files would give other examples
+FORMAT = 3  # raise it when the same files would give other examples
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ import numpy as np
 from dentalscan.abutment.parts.catalogue import Part
 from dentalscan.abutment.parts.rules import UNKNOWN_MATERIAL, Rules
 from Training.simulation.cutting import radius
-from Training.simulation.placement import Placement
-from Training.simulation.truth import FOOTPRINT
+from Training.simulation.implant.features import WIDTH_PER_CROWN
+from Training.simulation.implant.placement import Placement
+from Training.simulation.implant.truth import FOOTPRINT
 
 READING_ERROR = (0.2, 0.2, 0.3)  # standard deviation in mm of the technician's three targets
 
@@ -19,15 +20,19 @@ def choose_sizes(placement: Placement, parts: Sequence[Part], rng: np.random.Gen
     The targets follow the default clinical rules. The removed crown's top stands in for the opposing tooth.
     """
     rules = Rules()
-    cuff = min(placement.tissue_heights.values()) - rules.margin_depth
+    cuff = placement.opening.rim[:, 2].min() - rules.margin_depth
     beside = placement.teeth[np.abs(placement.teeth[:, 2] - cuff) < 1]
     room = 2 * (radius(beside).min(initial=np.inf) - rules.neighbour_clearance)
     off_axis = radius(placement.crown)
     space = placement.crown[off_axis <= max(FOOTPRINT, off_axis.min() + 1), 2].max()
 
+    # A funnel that has collapsed over the platform says nothing of the width that the crown needs.
+    collapsed = placement.features.width < (parts[0].platform_diameter or 0)
+    width = WIDTH_PER_CROWN * placement.crown_width if collapsed else placement.emergence_width
+
     sizes = np.array([(part.transgingival, part.diameter, part.height) for part in parts if not part.angle])
     targets = np.empty_like(sizes)
-    targets[:, :2] = cuff, min(placement.emergence_width - rules.emergence_allowance, room)
+    targets[:, :2] = cuff, min(width - rules.emergence_allowance, room)
     targets[:, 2] = space - rules.crown_thickness[UNKNOWN_MATERIAL] - sizes[:, 0]
     targets = np.clip(targets + rng.normal(0, READING_ERROR), sizes.min(axis=0), sizes.max(axis=0))
     # The cuff decides first: a technician does not bury the margin to gain a longer post.

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.parts.catalogue import Part, load_catalogue
 from dentalscan.abutment.site.gap import Site, site_at
@@ -21,20 +20,23 @@ from Training.abutment.labels import choose_sizes
 from Training.abutment.records import predicted_gap
 from Training.segmentation.datasets import load_jaw
 from Training.simulation.extraction import extract
-from Training.simulation.fittings import Kind
 from Training.simulation.healing import HEALINGS
-from Training.simulation.placement import UnsuitableSite, place_implant
-from Training.simulation.sites import with_noise
+from Training.simulation.implant.features import FILLED, Features
+from Training.simulation.implant.placement import Request, place_implants
+from Training.simulation.motion import random_motion
+from Training.simulation.sites import Kind, UnsuitableSite, draw_neighbours, with_noise
 
-# Only an open profile shows how deep the platform is, so two sites in five are open.
-_KINDS: tuple[Kind, ...] = ("open", "healing_abutment", "scan_body", "open", "closed")
-_SECOND_GAP = 0.12  # share of sites where a neighbour is missing too
+# Only an open funnel says anything of the platform's depth, so half the sites are open.
+_KINDS: tuple[Kind, ...] = ("open", "healing_abutment", "open", "scan_body", "open", "closed")
+_SECOND_GAP = 0.15  # share of sites where a neighbour is missing and has no implant
+_SPACINGS = (0.22, 0.36)  # mm: the least and greatest length of edges at the implant
+_MOST_NOISE = 0.03  # mm
 _TRIES = 4  # extractions for each site wanted, before a jaw is given up
 
 
 @dataclass(frozen=True)
 class SimulatedJaw:
-    """`sites` sites on a labelled jaw, `per_gap` of them for each tooth removed.
+    """`sites` sites on a labelled jaw, `per_gap` of them for each tooth removed. A `healing` of None draws one.
 
     With `segment`, the segmentation network finds each gap on the finished scan in a random pose. Without, the gap is
     found from the remaining teeth's true labels. Either way the implant's pose has no part in it.
@@ -43,7 +45,7 @@ class SimulatedJaw:
     scan: Path
     sites: int
     seed: int = 0
-    healing: str = "membrane"
+    healing: str | None = None
     per_gap: int = 1
     segment: bool = False
 
@@ -53,10 +55,8 @@ class SimulatedJaw:
             if not self.segment:
                 yield scan, site, label
                 continue
-            pose = np.eye(4)
-            pose[:3] = np.column_stack([Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(0, 30, 3)])
             try:
-                yield *predicted_gap(scan.mesh.transformed(pose), label.tooth), label
+                yield *predicted_gap(scan.mesh.transformed(random_motion(rng)), label.tooth), label
             except DentalScanError as error:
                 yield error
 
@@ -64,22 +64,32 @@ class SimulatedJaw:
         widths = {tooth.number: tooth.size[0] for tooth in jaw.teeth if tooth.number % 10 != 8}
         made = int(rng.integers(len(_KINDS)))
         for tooth in np.resize(rng.permutation(list(widths)), _TRIES * self.sites * bool(widths)).tolist():
-            neighbours = [number for number in widths if abs(slot_of(number) - slot_of(tooth)) == 1]
-            before = extract(jaw, [rng.choice(neighbours)], rng) if neighbours and rng.random() < _SECOND_GAP else jaw
-            healed = HEALINGS[self.healing](before, tooth, rng)
+            row = [tooth, *draw_neighbours(jaw, tooth, rng)]
+            beside = [number for number in widths if abs(slot_of(number) - slot_of(tooth)) == 1 and number not in row]
+            before = extract(jaw, [rng.choice(beside)], rng) if beside and rng.random() < _SECOND_GAP else jaw
+            healed, heal = before, HEALINGS[self.healing or rng.choice(list(HEALINGS))]
+            for number in row:
+                healed = heal(healed, number, rng)
             site = site_at(healed, tooth)
             for _ in range(self.per_gap):
                 parts, kind = _choose_series(widths[tooth], rng), _KINDS[made % len(_KINDS)]
-                platform = parts[0].platform_diameter or 4.0
+                request = Request(kind, parts[0].platform_diameter or 4.0, rng.uniform(*_SPACINGS))
                 try:
-                    placement = place_implant(before, healed, tooth, kind, platform, rng.uniform(0.35, 0.6), rng)
+                    scan, placed = place_implants(
+                        before, healed, {each: {} for each in row}, request, rng, optional=True
+                    )
                 except UnsuitableSite:
                     break
                 made += 1
-                scan = placement.segmentation
-                sizes = choose_sizes(placement, parts, rng)
-                label = Label(tooth, implant_text(parts[0].system, parts[0].series), sizes, kind)
-                yield replace(scan, mesh=with_noise(scan.mesh, rng.uniform(0, 0.03), rng)), site, label
+                sizes = choose_sizes(placed[tooth], parts, rng)
+                shown = _shown(kind, placed[tooth].features)
+                label = Label(tooth, implant_text(parts[0].system, parts[0].series), sizes, shown)
+                yield replace(scan, mesh=with_noise(scan.mesh, rng.uniform(0, _MOST_NOISE), rng)), site, label
+
+
+def _shown(kind: Kind, features: Features) -> str:
+    """The kind of site under which it is scored. A funnel that software filled is told from an open one."""
+    return "filled" if kind == "open" and features.floor in FILLED else kind
 
 
 @cache

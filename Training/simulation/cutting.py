@@ -35,9 +35,8 @@ def refine(triangles: np.ndarray, longest: Field) -> tuple[np.ndarray, np.ndarra
     return np.concatenate([done for done, _ in finished]), np.concatenate([index for _, index in finished])
 
 
-def clip(triangles: np.ndarray, field: Field) -> tuple[np.ndarray, np.ndarray]:
-    """The part of the surface where `field` is positive, and the directed (S, 2, 3) sides of its new border."""
-    values = field(triangles)
+def clip(triangles: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The part of the surface where (T, 3) `values` are positive, and the directed (S, 2, 3) sides of the cut."""
     kept = (values > 0).sum(axis=1)
     pieces, border = [triangles[kept == 3]], []
     for count, odd_corner in ((1, np.argmax), (2, np.argmin)):
@@ -61,12 +60,29 @@ def radius(points: np.ndarray) -> np.ndarray:
     return np.hypot(points[..., 0], points[..., 1])
 
 
+def loop_of(sides: np.ndarray) -> np.ndarray | None:
+    """The (S, 3) points of directed (S, 2, 3) sides in their order, or None unless they make one closed loop."""
+    following = {start.tobytes(): index for index, start in enumerate(sides[:, 0])}
+    order = [0]
+    for _ in sides:
+        order.append(following.get(sides[order[-1], 1].tobytes(), -1))
+    is_loop = len(sides) >= 3 and order[-1] == 0 and set(order) == set(range(len(sides)))
+    return sides[order[:-1], 0] if is_loop else None
+
+
 def stitch(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
-    """The band of triangles between two (N, 3) loops that are sorted by bearing. It faces as the outer surface does."""
-    order = np.argsort(np.concatenate([bearing(outer), bearing(inner)]), kind="stable")
+    """The band of triangles, facing up, between two (N, 3) loops that run anticlockwise about z."""
+    outer, inner = (np.roll(loop, -bearing(loop).argmin(), axis=0) for loop in (outer, inner))
+    progress = [np.maximum.accumulate(np.unwrap(bearing(loop))) for loop in (outer, inner)]
+    order = np.argsort(np.concatenate(progress), kind="stable")
     on_outer = order < len(outer)
     last_outer, last_inner = np.cumsum(on_outer) - on_outer - 1, np.cumsum(~on_outer) - ~on_outer - 1
     return np.stack([inner[last_inner], outer[last_outer], np.concatenate([outer, inner])[order]], axis=1)
+
+
+def polar(bearings: np.ndarray, radii: np.ndarray | float, heights: np.ndarray | float = 0.0) -> np.ndarray:
+    """(..., 3) points from bearings in radians, distances from the z axis and heights."""
+    return np.stack(np.broadcast_arrays(radii * np.cos(bearings), radii * np.sin(bearings), heights), axis=-1)
 
 
 def _starting_at(corners: np.ndarray, first: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from dentalscan.mesh.mesh import Mesh, concatenate
 from dentalscan.segmentation.result import Segmentation
 from Training.simulation.hardware import revolve
+from Training.simulation.motion import random_motion
 from Training.simulation.surfaces import waves
 
 
@@ -25,9 +26,7 @@ def not_a_jaw(rng: np.random.Generator) -> Segmentation:
         0.6, 1.4, 3
     )
     lumps = sum(waves(vertices, rng, length) * length * rng.uniform(0, 0.1) * rng.integers(2) for length in (30, 12, 6))
-    vertices = (vertices + mesh.vertex_normals * np.reshape(lumps, (-1, 1))) @ Rotation.random(
-        random_state=rng
-    ).as_matrix()
+    vertices = (vertices + mesh.vertex_normals * np.reshape(lumps, (-1, 1))) @ random_motion(rng)[:3, :3]
     return Segmentation(Mesh(vertices, mesh.faces), np.zeros(len(mesh.faces), np.int64), "upper", np.eye(4))
 
 

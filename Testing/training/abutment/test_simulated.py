@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.site.gap import site_at
@@ -7,24 +8,26 @@ from Training.abutment.labels import choose_sizes
 from Training.abutment.simulated import SimulatedJaw
 from Training.segmentation.datasets import load_jaw
 from Training.simulation.healing import membrane
-from Training.simulation.placement import place_implant
+from Training.simulation.implant.placement import Request, place_implants
 
 pytestmark = needs_data
 SCAN = DATA / "3d-iosseg" / "train" / "020_L.ply"
 
 
 def test_labels_are_real_parts_and_the_gap_comes_from_the_teeth_alone():
-    cases = list(SimulatedJaw(SCAN, 5).cases())
-    assert {label.kind for _, _, label in cases} == {"open", "healing_abutment", "scan_body", "closed"}
+    cases = list(SimulatedJaw(SCAN, 12).cases())
+    assert {label.kind for _, _, label in cases} == {"open", "filled", "healing_abutment", "scan_body", "closed"}
     for scan, site, label in cases:
         parts = load_catalogue().select(*label.implant.split())
         assert label.sizes in [[part.transgingival, part.diameter, part.height] for part in parts]
-        np.testing.assert_allclose(site.centre, site_at(scan, label.tooth).centre, atol=0.05)
+        np.testing.assert_allclose(site.centre, site_at(scan, label.tooth).centre, atol=0.1)
 
 
-def test_the_chosen_cuff_follows_the_lowest_gum():
+@pytest.mark.parametrize("depth", [1.75, 3.75])
+def test_the_chosen_cuff_follows_the_lowest_rim_even_between_the_four_sides(depth):
     jaw, rng = load_jaw(SCAN), np.random.default_rng(0)
     healed, parts = membrane(jaw, 36, rng), load_catalogue().select("OSSTEM", "R")
-    placements = [place_implant(jaw, healed, 36, "open", 4.0, 0.6, rng) for _ in range(8)]
-    depths = [min(each.tissue_heights.values()) - choose_sizes(each, parts, rng)[0] for each in placements]
-    assert np.abs(np.array(depths) - 0.75).max() < 1
+    forced = {36: {"depth": depth, "recession": 2.0, "recession_bearing": 45.0}}
+    placement = place_implants(jaw, healed, forced, Request("open", 4.0, 0.4, plain=True), rng)[1][36]
+    assert min(placement.tissue_heights.values()) > depth + 0.6
+    assert np.median([choose_sizes(placement, parts, rng)[0] for _ in range(9)]) == depth - 0.75

@@ -1,0 +1,1 @@
+"""One implant site: its random features, its surface, and its true dimensions."""
