@@ -33,7 +33,7 @@ def opposing_patch(scan: Segmentation, rims: np.ndarray, spacing: float, rng: np
     ]
     nearest = min(radius(crown.mean(axis=0)) for crown in crowns)
     reach = max(radius(rims.mean(axis=1)).max() + _REACH, nearest + 5)
-    crowns = [crown[radius(crown) < reach] for crown in crowns if radius(crown).min() < reach]
+    crowns = [crown[radius(crown) < reach + 0.6] for crown in crowns if radius(crown).min() < reach + 0.6]
     middles = np.array([crown[:, :2].mean(axis=0) for crown in crowns])
 
     over_sites = rims.mean(axis=1)[:, :2] + rng.normal(0, 1.5, (len(rims), 2))
