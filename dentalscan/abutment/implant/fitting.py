@@ -44,13 +44,21 @@ def robust_fit(
     residuals: Callable[[Frame, float], Residuals | None],
     scales: Iterable[float],
     damping: float = _LEAST_DAMPING,
+    prior: tuple[np.ndarray, float] | None = None,
 ) -> Frame | None:
-    """Move a frame by one step for each scale, or give None as soon as `residuals` finds no shape about it."""
+    """Move a frame by one step for each scale, or give None as soon as `residuals` finds no shape about it.
+
+    `prior` is a direction that the axis is drawn to, and the weight of a squared radian away from it.
+    """
     for scale in scales:
         found = residuals(frame, scale)
         if found is None:
             return None
-        frame = frame.twisted(solve(found.jacobian, found.values, robust_weights(found.values, scale), damping))
+        weights = robust_weights(found.values, scale)
+        if prior:
+            x, y, _ = frame.axes @ prior[0]
+            found, weights = found + Residuals(np.array([-y, x]), np.eye(2, 6)), np.append(weights, [prior[1]] * 2)
+        frame = frame.twisted(solve(found.jacobian, found.values, weights, damping))
     return frame
 
 

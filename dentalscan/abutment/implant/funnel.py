@@ -5,18 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import cKDTree
 
-from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.implant.connection import find_connection
 from dentalscan.abutment.implant.fitting import Residuals, annealing, robust_fit
-from dentalscan.abutment.implant.outline import LEAST_SAMPLES, Polar
-from dentalscan.abutment.measure.profiles import mucosa_profiles
-from dentalscan.abutment.measure.rim import Rim, trace_rim
+from dentalscan.abutment.implant.outline import LEAST_SAMPLES, SECTORS, Polar
+from dentalscan.abutment.measure.profiles import RADII, mucosa_profiles
+from dentalscan.abutment.measure.rim import ABOVE_PLATFORM, Rim, trace_rim
 from dentalscan.abutment.measure.sections import AZIMUTHS
-from dentalscan.abutment.pose import MOST_TILT, ImplantPose
+from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.abutment.site.patch import SEARCH_REACH, Patch
 from dentalscan.abutment.site.surfaces import Samples, highest
+from dentalscan.mesh.topology import components
 
 # All lengths are in millimetres.
 _CELL, _CELLS = 0.4, 50  # of the height map
@@ -24,12 +26,15 @@ _LOOKS = np.rint(np.arange(2, 12)[:, None, None] * [[np.cos(a), np.sin(a)] for a
     int
 )  # cells out to the widest funnel's lip, in twelve directions
 _LEAST_DEPTH, _LEAST_AREA = 0.4, 1.5
-_SEEN_SHARE = 0.5  # of a rim
 _MOST_PITS = 3
-_SCALES = annealing(0.5, 0.15, 5)
-_UNDER_LIP, _OVER_FLOOR = 0.3, 0.3  # The wall between these is fitted.
-_LEVEL = 0.85  # The wall's normals have less than this along the axis.
-_STIFFNESS = 1.0  # damping: a wall too short to show a tilt leaves the axis upright
+_LEAST_WALL, _MOST_OVALITY = 0.6, 2.5
+_LIP, _UNDERCUT, _JOINED = 0.2, 2.0, 0.4  # left out below the rim; hidden from above at most; between samples
+_SCALES = annealing(0.5, 0.15, 6)
+_UNDER_LIP, _OVER_FLOOR = 0.5, 0.3  # The wall between these is fitted, since both ends are rounded.
+_STEEP, _WALL_SHARE = 0.75, 0.6  # the most of a wall's normal along the axis, and of the way round that it must show
+_ALL_ROUND = 0.8  # of the sectors
+_KNOT = 0.5  # between the heights at which the wall's size is free
+_UPRIGHT = 8.0  # the weight of the occlusal direction, which a wall too short to show a tilt leaves standing
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,51 +81,56 @@ def _pits(patch: Patch, bodies: Sequence[Hardware]) -> list[Frame]:
 
 
 def _fit_funnel(patch: Patch, pit: Frame, bodies: Sequence[Hardware]) -> Funnel | None:
-    def lip(frame: Frame) -> Rim | None:
-        rim = trace_rim(mucosa_profiles(patch, frame, None, bodies))
-        return rim if rim and rim.kind == "lip" and rim.seen.mean() >= _SEEN_SHARE else None
-
-    if (rim := lip(pit)) is None:
+    if (rough := _traced(patch, pit, bodies)) is None:
         return None
-    inside = _inside(patch.samples, pit, rim)
-    if len(inside) < LEAST_SAMPLES:
-        return None
-    fitted = _wall_axis(inside, pit)
-    frame = fitted if fitted and degrees_between(fitted.up, pit.up) < MOST_TILT else pit
+    inside, below_lip = _inside(patch.samples, rough)
+    frame = _wall_axis(inside[below_lip > _UNDER_LIP], rough.frame) or pit
     if platform := find_connection(inside, frame):
-        frame = patch.place.moved(platform.platform, platform.axis)
-    else:
-        frame = frame.raised(np.percentile(frame.local(inside.points)[:, 2], 1))
-        frame = patch.place.moved(frame.origin, frame.up)
-    return Funnel(frame, rim, platform) if (rim := lip(frame)) else None
+        frame = frame.moved(platform.platform, platform.axis)
+    return _traced(patch, patch.place.moved(frame.origin, frame.up), bodies, platform)
 
 
-def _inside(samples: Samples, frame: Frame, rim: Rim) -> Samples:
-    """The samples on a funnel's floor and wall, also where the wall runs under the lip."""
-    r, azimuth, z = frame.cylindrical(samples.points)
+def _traced(
+    patch: Patch, frame: Frame, bodies: Sequence[Hardware], platform: ImplantPose | None = None
+) -> Funnel | None:
+    """The funnel about an axis, if a lip runs round it and is deep and round enough to have held an abutment."""
+    profiles = mucosa_profiles(patch, frame, None, bodies)
+    rim = trace_rim(profiles, ABOVE_PLATFORM if platform else -np.inf)
+    if rim is None or rim.kind != "lip" or rim.radii.max() > _MOST_OVALITY * rim.radii.min():
+        return None
+    floor = 0.0 if platform else float(np.nanpercentile(profiles.heights[rim.radii[:, None] >= RADII], 1))
+    if np.median(rim.heights) - floor < _LEAST_WALL:
+        return None
+    return Funnel(frame.raised(floor), rim.raised(-floor), platform)
+
+
+def _inside(samples: Samples, funnel: Funnel) -> tuple[Samples, np.ndarray]:
+    """The samples on a funnel's floor and wall, also where that runs under the lip, and their depths below the rim."""
+    r, azimuth, z = funnel.frame.cylindrical(samples.points)
+    rim = funnel.rim
     radius, height = (np.interp(azimuth, AZIMUTHS, values, period=2 * np.pi) for values in (rim.radii, rim.heights))
-    near = (z < height - _UNDER_LIP) & (r < radius + _UNDER_LIP)
-    # A cast's underside lies below a break in the heights.
-    heights = np.sort(z[near])
-    breaks = heights[1:][np.diff(heights) > 1]
-    return samples[near & (z >= breaks.max(initial=-np.inf))]
+    near = np.flatnonzero((z < height - _LIP) & (z > -_UNDERCUT) & (r < radius + _UNDERCUT / 2))
+    # With the lip left out, the ridge's flanks are pieces of their own, and none of them runs round the axis.
+    piece = components(cKDTree(samples.points[near]).query_pairs(_JOINED, output_type="ndarray"), len(near))
+    sectors = np.bincount(np.unique(piece * SECTORS + Polar.of(samples[near], funnel.frame).sector) // SECTORS)
+    kept = near[sectors[piece] >= _ALL_ROUND * sectors.max(initial=0)]
+    return samples[kept], (height - z)[kept]
 
 
-def _wall_axis(inside: Samples, start: Frame) -> Frame | None:
+def _wall_axis(wall: Samples, start: Frame) -> Frame | None:
     """The line through the centres of the wall's sections, each of which may be oval and of any size."""
 
     def residuals(frame: Frame, scale: float) -> Residuals | None:
-        polar = Polar.of(inside, frame)
-        wall = (np.abs(polar.upward) < _LEVEL) & (polar.z > polar.z.min() + _OVER_FLOOR)
-        if wall.sum() < LEAST_SAMPLES:
+        polar = Polar.of(wall, frame)
+        steep = (np.abs(polar.upward) < _STEEP) & (polar.z > _OVER_FLOOR) & (np.abs(polar.radial) > 0.5)
+        if steep.sum() < LEAST_SAMPLES or polar.coverage(steep) < _WALL_SHARE:
             return None
-        z, double = polar.z[wall, None], 2 * polar.azimuth[wall, None]
-        knots = np.arange(z.min(), z.max() + 0.5, 0.5)
-        size = np.maximum(1 - np.abs(z - knots) / 0.5, 0)
+        z, double = polar.z[steep, None], 2 * polar.azimuth[steep, None]
+        size = np.maximum(1 - np.abs(z - np.arange(z.min(), z.max() + _KNOT, _KNOT)) / _KNOT, 0)
         oval = np.hstack([np.cos(double), np.sin(double)])
-        flare = np.clip(-polar.upward[wall] / polar.radial[wall], -1, 2).mean()
-        normals = polar.normals(wall, np.ones(len(z)), np.full(len(z), -flare))
-        found = Residuals.to_planes(polar.r[wall], polar.points[wall], normals)
+        flare = np.mean(-polar.upward[steep] / polar.radial[steep])
+        normals = polar.normals(steep, np.ones(len(z)), np.full(len(z), -flare))
+        found = Residuals.to_planes(polar.r[steep], polar.points[steep], normals)
         return found.without(np.hstack([size, oval, oval * z]), scale)
 
-    return robust_fit(start, residuals, _SCALES, _STIFFNESS)
+    return robust_fit(start, residuals, _SCALES, prior=(start.up, _UPRIGHT))

@@ -48,7 +48,7 @@ def locate(segmentation: Segmentation, named: Sequence[int], sources: PositionSo
     if numbered is not cleared:
         more = _survey(numbered, named, sources)
         sightings += [new for new in more if not any(is_same_implant(new, old) for old in sightings)]
-    by_tooth = _assign(numbered, sightings, named)
+    by_tooth = _assign(numbered, sightings, named, sources)
     teeth = tuple(named) or _unnamed(numbered, by_tooth, sources)
     for tooth in teeth:
         if tooth not in by_tooth and needs_sighting(source_at(sources, tooth)):
@@ -86,7 +86,9 @@ def _machined(segmentation: Segmentation, teeth: Sequence[int]) -> list[int]:
     return [tooth for tooth, crown in crowns.items() if is_turned_body(crown, place_of(segmentation, tooth))]
 
 
-def _assign(segmentation: Segmentation, sightings: Sequence[Sighting], named: Sequence[int]) -> dict[int, Sighting]:
+def _assign(
+    segmentation: Segmentation, sightings: Sequence[Sighting], named: Sequence[int], sources: PositionSources
+) -> dict[int, Sighting]:
     """Give each sighting the number of an empty place, so that their distances along the arch are least."""
     present = np.bincount(segmentation.labels, minlength=max(ARCH["lower"]) + 1) > 0
     empty = [tooth for tooth in ARCH[segmentation.jaw] if not present[tooth]]
@@ -95,9 +97,8 @@ def _assign(segmentation: Segmentation, sightings: Sequence[Sighting], named: Se
     places = [place_of(segmentation, tooth) for tooth in empty]
     offsets = np.array([[place.local(sighting.neck(place))[:2] for place in places] for sighting in sightings])
     distances = np.linalg.norm(offsets, axis=2)
-    rows, columns = linear_sum_assignment(
-        np.minimum(distances, 2 * _FURTHEST) ** 2 - _NAMED_BONUS * np.isin(empty, named)
-    )
+    wanted = [[tooth in named and shows(source_at(sources, tooth), each) for tooth in empty] for each in sightings]
+    rows, columns = linear_sum_assignment(np.minimum(distances, 2 * _FURTHEST) ** 2 - _NAMED_BONUS * np.array(wanted))
     return {empty[j]: sightings[i] for i, j in zip(rows, columns, strict=True) if distances[i, j] < _FURTHEST}
 
 
@@ -116,8 +117,8 @@ def _unnamed(
     """The implants that the scan shows and the source describes, or else the only gap."""
     assert not isinstance(sources, Mapping)
     teeth = [tooth for tooth, sighting in sightings.items() if shows(sources, sighting)]
-    if isinstance(sources, HealingAbutment):
-        teeth = [tooth for tooth in teeth if (body := sightings[tooth].hardware) and sources.matches(body)] or teeth
+    if isinstance(sources, HealingAbutment) and not teeth:  # Its size will be refused by name.
+        teeth = [tooth for tooth, sighting in sightings.items() if sighting.hardware]
     if isinstance(sources, Probe) and len(teeth) > 1:
         raise DentalScanError(f"the scan has open funnels at {listed(sorted(teeth))}: name the tooth that was probed")
     if teeth and not isinstance(sources, ImplantPose):
@@ -135,7 +136,7 @@ def _refuse_if_elsewhere(
 ) -> None:
     """Where nothing was seen at a named tooth, a wrong number is likelier than a wrong file."""
     source = source_at(sources, tooth)
-    found = _assign(segmentation, _survey(segmentation, _everywhere(segmentation, sources), sources), teeth)
+    found = _assign(segmentation, _survey(segmentation, _everywhere(segmentation, sources), sources), teeth, sources)
     if others := sorted(other for other, sighting in found.items() if other not in teeth and shows(source, sighting)):
         raise DentalScanError(
             f"the scan shows {found[others[0]].description} at {listed(others)}, and not at {tooth}; "

@@ -73,8 +73,9 @@ class Polar:
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """Samples against their own mean outline, which has the (K,) `values` where enough of them agree."""
+    """Samples against their own mean outline, which has the (K,) `values` at the `places` where they agree."""
 
+    places: np.ndarray
     values: np.ndarray
     residuals: Residuals
 
@@ -99,7 +100,7 @@ def fit_outline(polar: Polar, chosen: np.ndarray, scale: float, *, wall: bool) -
     radial, upward = (along, -slope[step] * along) if wall else (-slope[step] * along, along)
     jacobian = Residuals.to_planes(distances, polar.points[chosen], polar.normals(chosen, radial, upward)).jacobian
     sound = (total >= 3) & (total > counts / 2)
-    return Outline(values[sound], Residuals(distances, jacobian - mean(jacobian)[step]))
+    return Outline(places[sound], values[sound], Residuals(distances, jacobian - mean(jacobian)[step]))
 
 
 def machined_wall(polar: Polar, radii: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:

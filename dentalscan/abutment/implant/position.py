@@ -32,11 +32,11 @@ def source_at(sources: PositionSources, tooth: int) -> PositionSource:
 
 
 def shows(source: PositionSource, sighting: Sighting) -> bool:
-    """Whether a sighting is the kind of thing that a source describes."""
+    """Whether a sighting is what a source describes."""
     if isinstance(source, Library):
         return sighting.library is not None
     if isinstance(source, HealingAbutment):
-        return sighting.hardware is not None
+        return sighting.hardware is not None and source.matches(sighting.hardware)
     return sighting.funnel is not None or not isinstance(source, Probe)
 
 

@@ -120,8 +120,8 @@ def find_hardware(patch: Patch, library: Library | None) -> list[Sighting]:
 
 
 def is_same_implant(first: Sighting, second: Sighting) -> bool:
-    """Whether each one's axis runs through the other's shape."""
-    pairs = (first.frame, second.frame), (second.frame, first.frame)
+    """Whether either one's axis runs through the other's shape. A funnel's own axis is too rough to go by."""
+    pairs = [(a.frame, b.frame) for a, b in ((first, second), (second, first)) if a.hardware or not b.hardware]
     return all(frame.cylindrical(other.origin[None])[0][0] < _SAME_IMPLANT for frame, other in pairs)
 
 

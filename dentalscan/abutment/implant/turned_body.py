@@ -10,6 +10,7 @@ from dentalscan.abutment.implant.outline import (
     SECTORS,
     STEEP,
     STEP,
+    Outline,
     Polar,
     closed_outline,
     fit_outline,
@@ -32,6 +33,7 @@ _CLEAR_OF_MUCOSA = 0.5  # Lower down, steep mucosa would pass for wall and tilt 
 _SURE_WALL = 1.2  # below the top
 _PROUD = 0.2  # above the mucosa
 _DEEPEST_BEVEL, _LONGEST_WALL = 2.5, 12.0
+_DOME = 0.8  # of the top, outside its highest ring
 _CAP_STANDS = 3.0  # above the mucosa at most, where a scan body stands taller
 
 
@@ -64,7 +66,7 @@ def fit_turned_body(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
     lid, side = (fit_outline(polar, each, _MACHINED_WITHIN, wall=each is wall) for each in (top, wall))
     if not len(lid.values):
         return None
-    height, distances = lid.values.max(), np.full(len(top), np.inf)
+    height, distances = _summit(lid), np.full(len(top), np.inf)
     distances[top], distances[wall] = np.abs(lid.residuals.values), np.abs(side.residuals.values)
     frame = frame.raised(height)
     heights, radii = machined_wall(Polar.of(turned.samples, frame), wall_range(radius))
@@ -93,6 +95,16 @@ def is_turned_body(crown: Mesh, place: Frame) -> bool:
 def wall_range(radius: float) -> tuple[float, float]:
     """The radii between which the wall of a body of about this radius runs, outside its screw channel."""
     return max(radius - _MOST_FLARE, _LEAST_RADIUS), radius + _MOST_FLARE
+
+
+def _summit(lid: Outline) -> float:
+    """The top's height. A scanner rounds a dome off at the screw's recess, so its slope is carried on to there."""
+    peak = int(lid.values.argmax())
+    dome = (lid.places > lid.places[peak] + STEP / 2) & (lid.places < lid.places[peak] + _DOME)
+    if dome.sum() < 3:
+        return float(lid.values[peak])
+    edge = np.polyval(np.polyfit(lid.places[dome], lid.values[dome], 1), max(lid.places[peak] - STEP, 0))
+    return float(np.clip(edge, lid.values[peak] - _EXACT, lid.values[peak] + _MACHINED_WITHIN))
 
 
 def _top_and_wall(polar: Polar, radius: float, scale: float) -> tuple[np.ndarray, np.ndarray]:

@@ -9,14 +9,13 @@ from dentalscan.abutment.frame import Frame, degrees_between
 from dentalscan.abutment.measure.other_implants import OtherImplant, Spacing, spacing_to
 from dentalscan.abutment.measure.profiles import RADII, Profiles, mucosa_profiles
 from dentalscan.abutment.measure.ridge import ridge_line
-from dentalscan.abutment.measure.rim import Rim, trace_rim
+from dentalscan.abutment.measure.rim import ABOVE_PLATFORM, Rim, trace_rim
 from dentalscan.abutment.measure.sections import SIDES
 from dentalscan.abutment.measure.space import Overhead, overhead
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.site.surroundings import Surroundings
 
-_ABOVE_PLATFORM = 0.3  # mm: a lower corner is the edge of the implant's connection
 _MOST_HIDDEN = 0.3  # mm by which an unseen stretch may lie below the lowest rim that is reported
 _STAND_OFF = 0.3  # mm
 _CREST_STRIP = (1.0, 6.0)  # mm along and across the arch
@@ -71,7 +70,7 @@ def measure(
     else:
         frame = site.frame.moved(seen.origin, seen.up) if seen else _frame_on_crest(site, surroundings)
     profiles = mucosa_profiles(patch, frame, hardware, surroundings.other_hardware)
-    rim = trace_rim(profiles, _ABOVE_PLATFORM if pose else -np.inf)
+    rim = trace_rim(profiles, ABOVE_PLATFORM if pose else -np.inf)
     level = float(rim.heights.mean()) if rim else 0.0
     if rim and not pose:
         profiles = replace(profiles, heights=profiles.heights - level)

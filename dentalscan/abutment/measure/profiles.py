@@ -44,11 +44,15 @@ def mucosa_profiles(patch: Patch, frame: Frame, hardware: Hardware | None, other
     for body in filter(None, (hardware, *others)):
         free &= ~body.covers(frame.to_scan(on_bearings(bearing, RADII[index], z)), HARDWARE_MARGIN)
 
-    def top(chosen: np.ndarray, sign: int = 1) -> np.ndarray:
-        cells = (bearing * len(RADII) + index)[chosen]
-        return sign * highest(cells, sign * z[chosen], BEARINGS * len(RADII)).reshape(BEARINGS, -1)
+    cells = bearing * len(RADII) + index
 
+    def top(chosen: np.ndarray, sign: int = 1) -> np.ndarray:
+        return sign * highest(cells[chosen], sign * z[chosen], BEARINGS * len(RADII)).reshape(BEARINGS, -1)
+
+    # Mucosa under a crown's bulge has two layers above it. What has one is an underside, such as a cast's base.
     mucosa = top(free & ~on_tooth)
+    layers = np.bincount(cells[free & (z > mucosa.ravel()[cells] + 1e-6)], minlength=mucosa.size)
+    mucosa[layers.reshape(mucosa.shape) % 2 == 1] = np.nan
     # A tooth's label may run down a funnel's wall, so its lowest layer carries the profile a little further.
     tooth = top(free & on_tooth, -1)
     on_teeth = np.isnan(mucosa) & (tooth < np.fmax.accumulate(mucosa, axis=1) + _LABEL_DOUBT)

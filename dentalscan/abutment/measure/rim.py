@@ -9,11 +9,13 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from dentalscan.abutment.measure.profiles import HARDWARE_MARGIN, RADII, Profiles
 from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS, on_bearings
 
 CLOSED_RADIUS = 2.0  # mm from the axis at which mucosa without an opening is measured
+ABOVE_PLATFORM = 0.3  # mm: a lower corner is the edge of the implant's connection
 RimKind = Literal["lip", "contact", "closed"]
 
 _STEP = 0.05  # mm along a profile
@@ -32,6 +34,7 @@ _LEAST_TURN, _OPEN_SHARE = np.radians(15), 0.65  # A funnel has a lip this sharp
 _HOLE_WIDTH, _HOLE_MARGIN = 0.3, 0.2  # mm: a narrower break is a crack, and so near a hole the lip may be in it
 _BLUNT_MARGIN = 1.2  # mm: the same for a stretch without a corner
 _INSIDE_HOLE = 2.0  # A hole beyond a point counts as this much nearer, since the wall may go on in it.
+_SPIKE_WIDTH, _MOST_SPIKE = 7, 0.8  # bearings and mm: no mucosa has so narrow a notch or peak
 _MOST_SEAM = 0.65  # mm between a body and mucosa that is not joined to it
 _SLOPE_RUN = 0.3  # mm of mucosa whose slope is carried on to a body's wall
 _UNSEEN_SLOPE = 0.4  # mm by which a rim may stray for each mm that it runs unseen
@@ -88,10 +91,11 @@ def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
     # Where the curve has no corner to hold it, it may only be passing a hole or a tooth.
     is_corner = turns[path] > _LEAST_TURN
     seen = np.where(is_corner, clear[path] > _HOLE_MARGIN, (clear[path] > _BLUNT_MARGIN) & (on_teeth[path] < 0.5))
+    seen &= np.abs(heights[path] - median_filter(heights[path], _SPIKE_WIDTH, mode="wrap")) < _MOST_SPIKE
     if profiles.wall is not None:
         return _bridged(radii[path], heights[path], seen, "contact")
     has_lip = is_corner & (heights[path] > above) & ~outside[path]
-    if seen.any() and has_lip[seen].mean() >= _OPEN_SHARE:
+    if (has_lip & seen & (on_teeth[path] < 0.5)).sum() >= _OPEN_SHARE * max(seen.sum(), _OPEN_SHARE * BEARINGS):
         return _bridged(radii[path], heights[path], seen, "lip")
     column = np.searchsorted(RADII, CLOSED_RADIUS - 1e-9)
     ring = profiles.heights[:, column]

@@ -67,7 +67,8 @@ def check_bite(
         )
     opposed = _opposed_teeth(jaw.points, labels, other.points)
     is_arch = opposed >= _ARCH_TEETH and np.ptp(other.points[:, :2], axis=0).max() > _ARCH_LENGTH
-    depths = distances[other.points[:, 2] < _top_over(jaw.points, other.points)]
+    # Only teeth are held against it: soft tissue gives way, and scan bodies elsewhere in the jaw have no label.
+    depths = distances[other.points[:, 2] < _top_over(jaw.points[labels != GINGIVA], other.points)]
     deepest = _MOST_ARCH_PENETRATION if is_arch else _MOST_PENETRATION
     if (depths > deepest).sum() >= _STRAY:
         raise refusal(f"it reaches more than {deepest:g} mm into the scan")
@@ -90,14 +91,14 @@ def _touches(gaps: np.ndarray, cosines: np.ndarray) -> bool:
 
 def _opposed_teeth(jaw: np.ndarray, labels: np.ndarray, antagonist: np.ndarray) -> int:
     """How many teeth have the antagonist above them."""
-    if not len(antagonist):
-        return 0
     covered = np.bincount(labels, np.isfinite(_top_over(antagonist, jaw)))
     return int((covered > _OPPOSED_SHARE * np.bincount(labels))[1:].sum())
 
 
 def _top_over(surface: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The height of a surface's highest sample over or under each point, NaN where it has none."""
+    if not len(surface):
+        return np.full(len(points), np.nan)
     low = surface[:, :2].min(0) - _CELL
     shape = (np.ptp(surface[:, :2], axis=0) / _CELL).astype(int) + 3
 

@@ -29,11 +29,11 @@ class Probe:
         if self.mm < least - _READ_WITHIN:
             raise DentalScanError(
                 f"the funnel at site {tooth} is open to {least:.1f} mm below its {side} rim, so the platform cannot be "
-                f"{self.mm:g} mm below it; probe again, down to the platform"
+                f"{self.mm:.3g} mm below it; probe again, down to the platform"
             )
         platform, basis = (
             funnel.frame.raised(least - self.mm).origin,
-            f"a probe depth of {self.mm:g} mm at the {side} rim",
+            f"a probe depth of {self.mm:.3g} mm at the {side} rim",
         )
         return ImplantPose(platform, funnel.frame.up, "entered", basis=basis, probed=True)
 
