@@ -17,6 +17,7 @@ from dentalscan.abutment.values import Source, Value
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 
+_RIM_ERROR, _PROBED_RIM_ERROR = 0.15, 0.35  # mm; a funnel's axis is rougher than that of hardware
 _TISSUE_HEIGHTS = (-3.0, 12.0)  # mm: beyond these, the platform is in the air or deep in the bone
 
 
@@ -116,10 +117,9 @@ def design_at(case: Case, pose: ImplantPose | None) -> Design:
     access = pose and screw_access(site, measurements.frame, level, prescription.rules.inclination(site.tooth))
     retention, ranking, advice = prescription.retention, Ranking(), []
     if access and cuff and measurements.tissue_height is not None:
-        crown_axis = measurements.frame.axes @ case.crown_axis
-        demands = Demands(
-            site.tooth, measurements, prescription.rules, prescription.crown_thickness, crown_axis, access
-        )
+        crown = prescription.crown_thickness, measurements.frame.axes @ case.crown_axis
+        rim_error = _PROBED_RIM_ERROR if pose and pose.probed else _RIM_ERROR
+        demands = Demands(site.tooth, measurements, prescription.rules, *crown, access, rim_error)
         # With nothing known about the room above, the shortest sound post is the safest.
         targets = cuff.mm, diameter.mm, post.mm if post else prescription.rules.post_least
         rankings = rank_parts(prescription.stock, demands, targets)

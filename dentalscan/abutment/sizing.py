@@ -38,7 +38,7 @@ def _diameter(case: Case, measurements: Measurements, cuff: Value | None) -> Val
     if healed and healed >= least:
         return Value(min(healed, most), "measured" if healed <= most or most > least else "predicted")
     if measurements.tissue_height is not None:
-        most = float(np.clip(2 * measurements.ridge_reach(shoulder[2])[0] - rules.emergence_allowance, least, most))
+        most = float(np.clip(2 * measurements.ridge_reach(shoulder[2])[0], least, most))
     if case.prediction:
         return _within(case.prediction.diameter, least, most)
     width = typical_widths(jaw_of(site.tooth))[slot_of(site.tooth)]

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.implant.connection import find_connection
 from dentalscan.abutment.implant.fitting import Residuals, annealing, robust_fit
-from dentalscan.abutment.implant.outline import LEAST_SAMPLES, SECTORS, Polar
+from dentalscan.abutment.implant.outline import LEAST_SAMPLES, SECTORS, Polar, fit_outline
 from dentalscan.abutment.measure.profiles import RADII, mucosa_profiles
 from dentalscan.abutment.measure.rim import ABOVE_PLATFORM, Rim, trace_rim
 from dentalscan.abutment.measure.sections import AZIMUTHS
@@ -25,21 +26,24 @@ _CELL, _CELLS = 0.4, 50  # of the height map
 _LOOKS = np.rint(np.arange(2, 12)[:, None, None] * [[np.cos(a), np.sin(a)] for a in np.arange(12) * np.pi / 6]).astype(
     int
 )  # cells out to the widest funnel's lip, in twelve directions
+_HOLE_CELLS = 9
 _LEAST_DEPTH, _LEAST_AREA = 0.4, 1.5
 _MOST_PITS = 3
 _LEAST_WALL, _MOST_OVALITY = 0.6, 2.5
-_LIP, _UNDERCUT, _JOINED = 0.2, 2.0, 0.4  # left out below the rim; hidden from above at most; between samples
-_SCALES = annealing(0.5, 0.15, 6)
+_SOCKET, _FLOOR_PERCENTILE = 0.8, 3  # The floor is read outside the radius of a cover screw's socket.
+_LIP, _UNDERCUT, _JOINED = 0.3, 2.0, 0.4  # left out below the rim; hidden from above at most; between samples
+_FINEST = 0.07
+_SCALES = (*annealing(0.5, 0.15, 6), *[_FINEST] * 3)
 _UNDER_LIP, _OVER_FLOOR = 0.5, 0.3  # The wall between these is fitted, since both ends are rounded.
 _STEEP, _WALL_SHARE = 0.75, 0.6  # the most of a wall's normal along the axis, and of the way round that it must show
 _ALL_ROUND = 0.8  # of the sectors
 _KNOT = 0.5  # between the heights at which the wall's size is free
-_UPRIGHT = 8.0  # the weight of the occlusal direction, which a wall too short to show a tilt leaves standing
+_UPRIGHT = 5.0  # the weight of the occlusal direction, which a wall too short to show a tilt leaves standing
 
 
 @dataclass(frozen=True, eq=False)
 class Funnel:
-    """A `frame` on the funnel's axis, at the deepest point seen, and the `rim` in that frame.
+    """A `frame` on the funnel's axis, at the level of its floor, and the `rim` in that frame.
 
     If the implant's connection shows, `platform` is its pose, and the frame lies on it.
     """
@@ -56,19 +60,18 @@ def find_funnels(patch: Patch, bodies: Sequence[Hardware] = ()) -> list[Funnel]:
 
 def _pits(patch: Patch, bodies: Sequence[Hardware]) -> list[Frame]:
     """Upright frames in the hollows of the mucosa that are walled on all sides but one."""
-    points = patch.samples.points[~patch.on_teeth[patch.samples.faces]]
+    points, covered = patch.samples.points, patch.on_teeth[patch.samples.faces]
     for body in bodies:
-        points = points[~body.covers(points, _CELL)]
+        covered = covered | body.covers(points, _CELL)
     points = patch.place.local(points)
-    cells = np.clip(points[:, :2] / _CELL + _CELLS / 2, 0, _CELLS - 1).astype(int)
-    top = highest(cells @ [_CELLS, 1], points[:, 2], _CELLS**2).reshape(_CELLS, _CELLS)
-    # A floor that the scanner did not reach is as low as the lowest surface round it.
-    floor = np.where(np.isnan(top), ndimage.minimum_filter(np.nan_to_num(top, nan=np.inf), 9), top)
+    cells = np.clip(points[:, :2] / _CELL + _CELLS / 2, 0, _CELLS - 1).astype(int) @ [_CELLS, 1]
+    top = highest(cells[~covered], points[~covered, 2], _CELLS**2).reshape(_CELLS, _CELLS)
+    # A floor that the scanner did not reach is as low as the lowest surface round it. A tooth has no floor.
+    floor = np.where(np.isnan(top), ndimage.minimum_filter(np.nan_to_num(top, nan=np.inf), _HOLE_CELLS), top)
+    floor.flat[cells[covered]] = np.inf
     pad = int(np.abs(_LOOKS).max())
-    windows = np.lib.stride_tricks.sliding_window_view(
-        np.pad(np.nan_to_num(top, nan=-99), pad, constant_values=-99), top.shape
-    )
-    walls = windows[pad + _LOOKS[..., 0], pad + _LOOKS[..., 1]].max(axis=0)
+    padded = np.pad(np.nan_to_num(top, nan=-np.inf), pad, constant_values=-np.inf)
+    walls = sliding_window_view(padded, top.shape)[pad + _LOOKS[..., 0], pad + _LOOKS[..., 1]].max(axis=0)
     depth = np.maximum(np.sort(walls, axis=0)[1] - floor, 0)
     pits, count = ndimage.label(depth > _LEAST_DEPTH)
     found = []
@@ -98,7 +101,8 @@ def _traced(
     rim = trace_rim(profiles, ABOVE_PLATFORM if platform else -np.inf)
     if rim is None or rim.kind != "lip" or rim.radii.max() > _MOST_OVALITY * rim.radii.min():
         return None
-    floor = 0.0 if platform else float(np.nanpercentile(profiles.heights[rim.radii[:, None] >= RADII], 1))
+    within = (RADII > min(_SOCKET, rim.radii.min() / 2)) & (rim.radii[:, None] >= RADII)
+    floor = 0.0 if platform else float(np.nanpercentile(profiles.heights[within], _FLOOR_PERCENTILE))
     if np.median(rim.heights) - floor < _LEAST_WALL:
         return None
     return Funnel(frame.raised(floor), rim.raised(-floor), platform)
@@ -111,7 +115,8 @@ def _inside(samples: Samples, funnel: Funnel) -> tuple[Samples, np.ndarray]:
     radius, height = (np.interp(azimuth, AZIMUTHS, values, period=2 * np.pi) for values in (rim.radii, rim.heights))
     near = np.flatnonzero((z < height - _LIP) & (z > -_UNDERCUT) & (r < radius + _UNDERCUT / 2))
     # With the lip left out, the ridge's flanks are pieces of their own, and none of them runs round the axis.
-    piece = components(cKDTree(samples.points[near]).query_pairs(_JOINED, output_type="ndarray"), len(near))
+    pairs = cKDTree(samples.points[near]).query_pairs(_JOINED, output_type="ndarray")
+    piece = components(pairs[np.einsum("ni,ni->n", *samples.normals[near][pairs.T]) > 0], len(near))
     sectors = np.bincount(np.unique(piece * SECTORS + Polar.of(samples[near], funnel.frame).sector) // SECTORS)
     kept = near[sectors[piece] >= _ALL_ROUND * sectors.max(initial=0)]
     return samples[kept], (height - z)[kept]
@@ -128,9 +133,13 @@ def _wall_axis(wall: Samples, start: Frame) -> Frame | None:
         z, double = polar.z[steep, None], 2 * polar.azimuth[steep, None]
         size = np.maximum(1 - np.abs(z - np.arange(z.min(), z.max() + _KNOT, _KNOT)) / _KNOT, 0)
         oval = np.hstack([np.cos(double), np.sin(double)])
-        flare = np.mean(-polar.upward[steep] / polar.radial[steep])
-        normals = polar.normals(steep, np.ones(len(z)), np.full(len(z), -flare))
+        normals = polar.normals(steep, np.ones(len(z)), polar.upward[steep] / polar.radial[steep])
         found = Residuals.to_planes(polar.r[steep], polar.points[steep], normals)
-        return found.without(np.hstack([size, oval, oval * z]), scale)
+        found = found.without(np.hstack([size, oval, oval * z]), scale)
+        # A floor that is square to the wall steadies the axis. A slanted one is too far off by now to count.
+        floor = (np.abs(polar.upward) >= _STEEP) & (polar.z < _UNDERCUT / 2)
+        if scale == _FINEST and floor.sum() >= LEAST_SAMPLES:
+            found += fit_outline(polar, floor, scale, wall=False).residuals
+        return found
 
     return robust_fit(start, residuals, _SCALES, prior=(start.up, _UPRIGHT))

@@ -31,7 +31,10 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class Demands:
-    """A measured site whose implant's position is known. `crown_axis` is in the implant's coordinates."""
+    """A measured site whose implant's position is known. `crown_axis` is in the implant's coordinates.
+
+    A margin must keep inside its limits by `rim_error`, since the rim's height is known no better.
+    """
 
     tooth: int
     measurements: Measurements
@@ -39,6 +42,7 @@ class Demands:
     crown_thickness: float
     crown_axis: np.ndarray
     screw_access: ScrewAccess
+    rim_error: float
 
     @cached_property
     def teeth(self) -> np.ndarray:

@@ -11,7 +11,6 @@ from dentalscan.abutment.parts.rules import Retention
 from dentalscan.abutment.parts.screw_access import ScrewAccess
 from dentalscan.abutment.words import bearing_name, is_front_tooth
 
-RIM_ERROR = 0.15  # mm by which a margin must keep inside its limits, since the rim is measured no better
 _POST_ABOVE_MUCOSA = 1.5  # mm
 
 
@@ -50,7 +49,7 @@ def _shallowest_margin(part: Part, demands: Demands, _retention: Retention) -> V
     assert rim is not None
     bearing = int((rim.heights - rim.uncertainty).argmin())
     depth, reason = _margin(part, demands, bearing)
-    if rim.uncertainty[bearing] - depth > max(rules.margin_exposed_most - RIM_ERROR, 0) + SLACK:
+    if rim.uncertainty[bearing] - depth > max(rules.margin_exposed_most - demands.rim_error, 0) + SLACK:
         return "fail", f"{reason}, and may show by {rules.margin_exposed_most:g} mm at most"
     if depth < -SLACK:
         return "warn", reason
@@ -64,7 +63,7 @@ def _deepest_margin(part: Part, demands: Demands, retention: Retention) -> Verdi
     assert rim is not None
     bearing = int((rim.heights + rim.uncertainty).argmax())
     depth, reason = _margin(part, demands, bearing)
-    deepest = depth + rim.uncertainty[bearing] + RIM_ERROR
+    deepest = depth + rim.uncertainty[bearing] + demands.rim_error
     if retention == "screw":
         if deepest > rules.margin_depth_most_screw + SLACK:
             return "fail", f"{reason}, and must stay clear of {rules.margin_depth_most_screw:g} mm"
