@@ -124,3 +124,16 @@ def assert_pose(found, matrix, mm=0.05, degrees=0.5):
 
 def status(ranked, name):
     return next(check.status for check in ranked.checks if check.name == name)
+
+
+def construction_info(folder, poses, to_scan=None):
+    def matrix(tag, values):
+        return f"<{tag}>{''.join(f'<_{r}{c}>{values[c, r]}</_{r}{c}>' for r in range(4) for c in range(4))}</{tag}>"
+
+    teeth = "".join(
+        f"<Tooth><Number>{n}</Number>{matrix('MatrixImplantGeometry', m)}</Tooth>" for n, m in poses.items()
+    )
+    to_scan = matrix("MatrixToScanDataFiles", np.eye(4) if to_scan is None else to_scan)
+    text = f"<ConstuctionInfo><Teeth><Tooth><Number>33</Number></Tooth>{teeth}</Teeth>{to_scan}</ConstuctionInfo>"
+    (folder / "case.constructionInfo").write_text(text)
+    return folder / "case.constructionInfo"

@@ -9,7 +9,8 @@ from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.cli.main import main
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
-from Testing.data import ROOT
+from Testing.abutment.real import CASE
+from Testing.data import ROOT, needs_data
 
 
 def abutment(out, *options):
@@ -50,3 +51,25 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
         (tmp_path / f"own.{kind}").write_text(examples[kind])
     assert load_rules("own.toml").crown_thickness["zirconia"] == 1.2
     assert load_catalogue("own.csv").select("acme", "wide")[0].verified
+
+
+def test_a_repeated_tooth_is_not_dropped(tmp_path, capsys):
+    assert abutment(tmp_path, "--tooth", "36", "--tooth", "35") == 1
+    assert "site 35 still holds a tooth" in capsys.readouterr().err
+
+
+def test_an_unknown_system_is_told_of_the_catalogue_option_and_its_columns(tmp_path, capsys):
+    assert main(["abutment", str(SAMPLE_SCAN), "--out", str(tmp_path), "--system", "Nobel", "--series", "RP"]) == 1
+    assert re.search("--catalogue.*system,series,name,transgingival", capsys.readouterr().err)
+
+
+@needs_data
+def test_the_real_case_asks_for_a_probe_depth_and_gets_a_part_with_one(tmp_path, capsys):
+    command = ["abutment", str(CASE / "lower.ply"), "--out", str(tmp_path), "--antagonist", str(CASE / "upper.ply")]
+    assert main(command) == 0
+    assert re.search("tooth 46: .*depth is needed.*--probe lingual:3", capsys.readouterr().out, re.DOTALL)
+    assert main([*command, "--tooth", "46", "--probe", "lingual:3", "--system", "OSSTEM", "--series", "R"]) == 0
+    record = json.loads((tmp_path / "lower-46.json").read_text(encoding="utf-8"))
+    assert (record["chosen"]["transgingival"], record["pose"]["source"]) == (2, "entered")
+    assert [file["name"] for file in record["inputs"].values()] == ["lower.ply", "upper.ply"]
+    assert str(CASE) not in (tmp_path / "lower-46.html").read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import slicer
+from scipy.spatial.transform import Rotation
 
 from DentalAbutmentLib import DentalAbutmentLogic
 from dentalscan.errors import DentalScanError
@@ -12,6 +13,9 @@ from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.scene.models import world_mesh
 from dentalscan.scene.nodes import placed_points, table_rows
+from Testing.abutment.real import CASE
+from Testing.abutment.sites import construction_info
+from Testing.data import needs_data
 from Testing.scene import scenes
 from Testing.scene.scenes import MOTION
 from ToothSegmentationLib import ToothSegmentationLogic
@@ -50,7 +54,7 @@ def test_an_unsegmented_scan_gets_a_design_that_still_follows_a_drag_after_reope
     assert nodes.parameters in scenes.listed_under(scan)
     assert {nodes.table, nodes.parts, nodes.implant, nodes.preview} <= set(scenes.listed_under(nodes.parameters))
     assert nodes.parameters.GetParameter("transgingival_source") == "measured"
-    assert table_rows(nodes.table)[0] == ["Transgingival height", f"{design.transgingival.mm:.1f} mm", "measured"]
+    assert table_rows(nodes.table)[0] == ["Gingival height (G/H)", f"{design.transgingival.mm:.1f} mm", "measured"]
     assert "unverified" in table_rows(nodes.parts)[0][0] and before["prediction"]["simulated"]
     assert np.allclose(placed_points(nodes.implant)[0], design.pose.platform)
     for name in ("restorative_space", "mesiodistal_gap", "ridge_width"):
@@ -116,7 +120,7 @@ def test_designing_again_replaces_the_nodes_and_without_an_antagonist_clearance_
 
 
 def test_a_scan_bodys_library_travels_with_the_scene(logic, sample, tmp_path):
-    site = simulate_site(sample, 46, "scan_body", np.random.default_rng(0))
+    site = simulate_site(sample, 46, "scan_body", np.random.default_rng(0), plain=True)
     write_mesh(tmp_path / "scan.ply", replace(site.segmentation.mesh, space="RAS"))
     write_mesh(tmp_path / "library.stl", site.scan_body)
     scan = scenes.label_like(logic.load_scan(tmp_path / "scan.ply"), site.segmentation)
@@ -141,3 +145,53 @@ def test_a_refused_design_adds_nothing_to_the_scene(logic, scan):
         with pytest.raises(DentalScanError, match=cause):
             logic.design(scan, *arguments, **options)
     assert logic.scene.GetNumberOfNodes() == count
+
+
+def test_the_report_names_the_part_that_was_chosen(logic, nodes, tmp_path):
+    second = logic.result(nodes).parts[1].part
+    logic.choose_part(nodes, 1)
+    written, report = logic.save_report(nodes, tmp_path)
+    assert json.loads(written.read_text(encoding="utf-8"))["summary"] == second.label
+    assert f'"answer">{second.label}<' in report.read_text(encoding="utf-8")
+
+
+def test_a_jaw_that_contradicts_the_scans_labels_is_refused(logic, scan):
+    with pytest.raises(DentalScanError, match="upper"):
+        logic.design(scan, 36, jaw="upper")
+
+
+def test_two_implants_follow_each_other_and_share_a_report(logic, sample, tmp_path):
+    site = simulate_site(sample, 46, "scan_body", np.random.default_rng(0), plain=True, neighbours={45: {}})
+    write_mesh(tmp_path / "scan.ply", replace(site.segmentation.mesh, space="RAS"))
+    write_mesh(tmp_path / "library.stl", site.scan_body)
+    scan = scenes.label_like(logic.load_scan(tmp_path / "scan.ply"), site.segmentation)
+    first, second = logic.design(scan, "all", "OSSTEM", "R", scan_body=tmp_path / "library.stl")
+    apart = site.truth.platform - site.truth.others[45].platform
+    assert record(first)["other_implants"][0]["distance"] == pytest.approx(np.linalg.norm(apart), abs=0.05)
+    drag(second, -apart / np.linalg.norm(apart))
+    assert record(first)["other_implants"][0]["distance"] == pytest.approx(np.linalg.norm(apart) - 1, abs=0.05)
+    names = [path.name for path in logic.save_report([first, second], tmp_path / "out")]
+    assert names == ["scan-45.json", "scan-46.json", "scan-45-46.html"]
+
+
+def test_a_laboratorys_file_is_read_in_the_coordinates_of_the_scans_file(logic, tmp_path):
+    scan = logic.load_scan(SAMPLE_SCAN)
+    pose = logic.result(logic.design(scan, 36)).pose
+    in_file = np.eye(4)
+    in_file[:3, :3] = Rotation.align_vectors([pose.axis * [-1, -1, 1]], [[0, 0, 1]])[0].as_matrix()
+    in_file[:3, 3] = pose.platform * [-1, -1, 1]
+    scenes.add_transform(logic.scene, MOTION, scan)
+    nodes = logic.design(scan, implant_positions=construction_info(tmp_path, {36: in_file}))
+    assert logic.result(nodes).pose.platform == pytest.approx(transform_points(MOTION, pose.platform), abs=1e-4)
+
+
+@needs_data
+def test_the_real_case_is_designed_from_a_probe_depth_and_reopens_as_it_was(logic, tmp_path):
+    scan, upper = (logic.load_scan(CASE / name) for name in ("lower.ply", "upper.ply"))
+    nodes = logic.design(scan, 46, "OSSTEM", "R", probe="lingual:3", antagonist=upper)
+    before = record(nodes)
+    assert (before["chosen"]["transgingival"], before["tissue_heights"]["lingual"]) == (2, pytest.approx(3, abs=0.02))
+    again = DentalAbutmentLogic()
+    scenes.reopen(again.scene, scenes.save(logic.scene, tmp_path))
+    reopened = again.result(again.designs(again.scene.GetFirstNodeByName("lower"))[46])
+    assert (reopened.summary, reopened.pose.basis) == (before["summary"], before["pose"]["basis"])

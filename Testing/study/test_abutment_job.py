@@ -24,3 +24,10 @@ def test_a_row_fills_in_what_the_command_left_open(tmp_path, text):
 def test_a_cell_that_cannot_be_read_is_named_with_its_line(tmp_path, column, value):
     (case,) = find_cases(AbutmentJob(), make(tmp_path, {"a.csv": f"scan,{column}\na.stl,{value}\n"}), tmp_path / "out")
     assert f"a.csv, line 2: {column}: '{value}' is not" in case.problem
+
+
+@pytest.mark.parametrize("cells", ['"15,16","buccal:2,5, palatal:3",Y', "15 + 16,Labial 2.5 mm; lingual:3,+y"])
+def test_a_row_names_several_teeth_each_with_its_probe_depth(tmp_path, cells):
+    files = make(tmp_path, {"a.csv": f"scan,teeth,probe depth,scan_body_axis\na.stl,{cells}\n"})
+    (case,) = find_cases(AbutmentJob(), files, tmp_path / "out")
+    assert case.job == AbutmentJob(tooth=(15, 16), probe=("buccal:2.5", "lingual:3"), scan_body_axis="+y")

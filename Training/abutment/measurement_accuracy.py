@@ -62,7 +62,7 @@ def simulated_sites(paths: Sequence[Path], noise: float, seed: int, **features: 
 def design_for(site: SimulatedSite, scan: Any = None, **changes: Any) -> Design:
     """Design with what a clinic would know, on the site's true labels or on another `scan` of it.
 
-    A funnel that hides its platform is probed, on a side whose rim was scanned. Under closed mucosa the pose is entered.
+    A funnel that hides its platform is probed where its rim was scanned. Under closed mucosa the pose is entered.
     """
     truth = site.truth
     options: dict[str, Any] = {"scan_body": site.scan_body, "healing_abutment": site.healing_abutment}

@@ -1,5 +1,6 @@
 """Coordinates about an axis."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,4 +68,5 @@ class Frame:
 
 def degrees_between(first: np.ndarray, second: np.ndarray) -> float:
     """The angle between two directions."""
-    return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second)))
+    a, b = unit(np.asarray(first, float)), unit(np.asarray(second, float))
+    return math.degrees(2 * math.atan2(math.dist(a, b), math.dist(a, -b)))

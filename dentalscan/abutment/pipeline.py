@@ -17,7 +17,7 @@ from dentalscan.abutment.pose import check_is_direction
 from dentalscan.abutment.prescription import Prescription, prescribe
 from dentalscan.abutment.scans import Scans, in_space_of, input_files
 from dentalscan.abutment.site.gap import Site
-from dentalscan.abutment.ssa3d.prediction import Prediction, predict
+from dentalscan.abutment.ssa3d.prediction import Prediction
 from dentalscan.abutment.words import listed
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
@@ -165,5 +165,10 @@ def as_asked(designs: tuple[Design, ...], tooth: Teeth) -> Design | tuple[Design
 
 def ssa3d_predictor(prescription: Prescription, weights: PathLike | None = None, device: str = "auto") -> Predictor:
     """SSA3D's estimate for the prescribed system and series, with the shipped weights or others."""
-    system, series = prescription.system or "", prescription.series or ""
-    return lambda segmentation, site: predict(segmentation, site, system, series, weights and str(weights), device)
+
+    def predictor(segmentation: Segmentation, site: Site) -> Prediction | None:
+        from dentalscan.abutment.ssa3d.inference import predict
+
+        return predict(segmentation, site, prescription.system or "", prescription.series or "", weights, device)
+
+    return predictor

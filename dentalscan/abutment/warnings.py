@@ -118,6 +118,7 @@ def about_room(
 
 def about_prediction(case: Case, cuff: Value | None) -> Iterator[str]:
     """A cuff that SSA3D finds unlikely, which may be the sign of a wrong platform."""
+    yield from case.prediction.warnings if case.prediction else ()
     if case.prediction is None or cuff is None or cuff.source == "predicted":
         return
     estimate, stock = case.prediction.transgingival, [part.transgingival for part in case.prescription.stock]

@@ -6,7 +6,7 @@ from dentalscan.abutment.report.record import to_record
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.writing import write_mesh
 from Testing.abutment import real, sites
-from Testing.abutment.sites import assert_pose, design, gum_height, jaw, motion
+from Testing.abutment.sites import assert_pose, construction_info, design, gum_height, jaw, motion
 from Testing.data import needs_data
 
 TILT = motion((70, 8, -12), (0.3, -0.2, 0))
@@ -20,19 +20,6 @@ def config(folder, entries, name="Marker.STL"):
     text = f"<ImplantLibraryEntry><MarkerFilename>{name}</MarkerFilename>{entries}</ImplantLibraryEntry>"
     (folder / "config.xml").write_text(f'<?xml version="1.0" encoding="utf-16"?>{text}', encoding="utf-16")
     return folder / "config.xml"
-
-
-def construction_info(folder, poses, to_scan=None):
-    def matrix(tag, values):
-        return f"<{tag}>{''.join(f'<_{r}{c}>{values[c, r]}</_{r}{c}>' for r in range(4) for c in range(4))}</{tag}>"
-
-    teeth = "".join(
-        f"<Tooth><Number>{n}</Number>{matrix('MatrixImplantGeometry', m)}</Tooth>" for n, m in poses.items()
-    )
-    to_scan = matrix("MatrixToScanDataFiles", np.eye(4) if to_scan is None else to_scan)
-    text = f"<ConstuctionInfo><Teeth><Tooth><Number>33</Number></Tooth>{teeth}</Teeth>{to_scan}</ConstuctionInfo>"
-    (folder / "case.constructionInfo").write_text(text)
-    return folder / "case.constructionInfo"
 
 
 @pytest.mark.parametrize("axis", TURNS)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -60,7 +61,7 @@ def test_a_label_that_has_run_far_down_a_funnel_gives_no_low_tissue_height():
 
 def test_a_border_that_a_person_redrew_stands_while_the_networks_moves():
     corners = np.array([(-4, 3.6, 3), (4, 3.6, 3), (4, 12, 3), (-4, 12, 3), (-4, 3.6, 3)])
-    curve = np.concatenate([np.linspace(a, b, 20, endpoint=False) for a, b in zip(corners, corners[1:], strict=False)])
+    curve = np.concatenate([np.linspace(a, b, 20, endpoint=False) for a, b in pairwise(corners)])
     drawn = redraw(joined_jaw(0.4), 35, curve)
     found = design(drawn, **ENTERED)
     assert np.array_equal(found.case.segmentation.labels == 35, drawn.labels == 35)

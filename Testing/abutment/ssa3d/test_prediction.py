@@ -8,7 +8,8 @@ import torch
 
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.site.gap import site_at
-from dentalscan.abutment.ssa3d.prediction import SHIPPED_WEIGHTS, predict
+from dentalscan.abutment.ssa3d.inference import predict
+from dentalscan.abutment.ssa3d.prediction import SHIPPED_WEIGHTS
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.topology import subdivide
 from dentalscan.weights import load_weights, save_weights

@@ -20,7 +20,7 @@ _TILTS = [np.zeros(2)] + [
     for angle, count in ((18, 6), (36, 12))
     for azimuth in np.arange(count) * 2 * np.pi / count
 ]
-_VOTERS, _CANDIDATES = 4000, 4
+_VOTERS, _CANDIDATES = 3000, 4
 _APART = 1.5  # mm between two candidates' axes
 _REACH = 6.5  # mm of surface kept round an axis
 _RING, _RINGS = 0.15, (9, 30)  # mm, and the rings in which a body's wall may lie
@@ -36,12 +36,6 @@ class Turned:
     frame: Frame
     radius: float
     samples: Samples
-
-
-def find_axes(patch: Patch) -> list[Turned]:
-    """The likeliest axes of turned shapes near a place, best first."""
-    found = (align_axis(patch.samples, frame) for frame in _vote(patch))
-    return [turned for turned in found if turned]
 
 
 def align_axis(samples: Samples, frame: Frame) -> Turned | None:
@@ -75,8 +69,8 @@ def _wall_radius(polar: Polar) -> float:
     return _RING * (np.log1p(counts[:-1] + counts[1:]).sum(1).argmax() + 1)
 
 
-def _vote(patch: Patch) -> list[Frame]:
-    """For each tilt, steep samples vote along their normals. An axis gets votes from all sides."""
+def likely_axes(patch: Patch) -> list[Frame]:
+    """Rough axes near a place, best first. For each tilt, steep samples vote along their normals."""
     voters = patch.samples.thinned(_VOTERS)
     frames = [patch.place.twisted(np.append(tilt, np.zeros(4))) for tilt in _TILTS]
     scores, places = map(np.concatenate, zip(*(_votes(voters, frame) for frame in frames), strict=True))

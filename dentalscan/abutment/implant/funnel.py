@@ -101,7 +101,7 @@ def _traced(
     rim = trace_rim(profiles, ABOVE_PLATFORM if platform else -np.inf)
     if rim is None or rim.kind != "lip" or rim.radii.max() > _MOST_OVALITY * rim.radii.min():
         return None
-    within = (RADII > min(_SOCKET, rim.radii.min() / 2)) & (rim.radii[:, None] >= RADII)
+    within = (min(_SOCKET, rim.radii.min() / 2) < RADII) & (rim.radii[:, None] >= RADII)
     floor = 0.0 if platform else float(np.nanpercentile(profiles.heights[within], _FLOOR_PERCENTILE))
     if np.median(rim.heights) - floor < _LEAST_WALL:
         return None

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dentalscan.abutment.frame import Frame, degrees_between
-from dentalscan.abutment.implant.axes import find_axes
+from dentalscan.abutment.implant.axes import align_axis, likely_axes
 from dentalscan.abutment.implant.funnel import Funnel, find_funnels
 from dentalscan.abutment.implant.sources.library import Library
-from dentalscan.abutment.implant.sources.scan_body import MOST_RESIDUAL, register_library
+from dentalscan.abutment.implant.sources.scan_body import MOST_RESIDUAL, register_library, summit_axis
 from dentalscan.abutment.implant.turned_body import fit_turned_body
 from dentalscan.abutment.pose import MOST_TILT, ImplantPose
 from dentalscan.abutment.site.gap import place_of
@@ -104,19 +104,32 @@ def survey_tissue(patch: Patch, seen: Sighting | None) -> Sighting | None:
 
 
 def find_hardware(patch: Patch, library: Library | None) -> list[Sighting]:
-    """The bodies in a patch, best fitted first. One body may be listed more than once."""
-    axes = find_axes(patch)
-    registered = register_library(patch, library, axes) if library else []
-    sightings = [Sighting(body, library=library) for body in registered if body.residual <= MOST_RESIDUAL]
-    bodies: list[Hardware] = []
-    for turned in axes:
-        known = [*registered[: len(sightings)], *bodies]
-        if not any(body.frame.cylindrical(turned.frame.origin[None])[0][0] < body.diameter / 2 for body in known):
-            body = fit_turned_body(turned, patch.on_teeth[turned.samples.faces])
-            if body and degrees_between(body.frame.up, patch.place.up) < MOST_TILT:
-                bodies.append(body)
-    misfits = [Sighting(body, library=library) for body in registered[len(sightings) :]]
-    return [*sightings, *misfits, *map(Sighting, bodies)]
+    """The bodies in a patch. A `library` that fits one badly is listed last."""
+    found: list[Sighting] = []
+    misfits: list[Sighting] = []
+    for axis in likely_axes(patch):
+        # Once the place has its implant, the other candidates are worth a fit only where they are no teeth.
+        if _is_taken(axis, found) or (any(_fills(each, patch.place) for each in found) and _is_on_teeth(axis, patch)):
+            continue
+        if (turned := align_axis(patch.samples, axis)) is None or _is_taken(turned.frame, found):
+            continue
+        if library and (body := register_library(patch, library, turned.frame)):
+            (found if body.residual <= MOST_RESIDUAL else misfits).append(Sighting(body, library=library))
+        elif body := fit_turned_body(turned, patch.on_teeth[turned.samples.faces]):
+            found += [Sighting(body)] if degrees_between(body.frame.up, patch.place.up) < MOST_TILT else []
+    if library and not any(each.pose for each in found):
+        bodies = filter(None, (register_library(patch, library, axis) for axis in summit_axis(patch, library)))
+        found = [*(Sighting(body, library=library) for body in bodies if body.residual <= MOST_RESIDUAL), *found]
+    return found + misfits
+
+
+def _is_taken(axis: Frame, found: Sequence[Sighting]) -> bool:
+    return any(each.hardware and each.hardware.covers(axis.origin[None], 0)[0] for each in found)
+
+
+def _is_on_teeth(axis: Frame, patch: Patch) -> bool:
+    near = np.linalg.norm(patch.samples.points - axis.origin, axis=1) < _SAME_SITE
+    return bool(near.any() and patch.on_teeth[patch.samples.faces[near]].mean() > 0.5)
 
 
 def is_same_implant(first: Sighting, second: Sighting) -> bool:

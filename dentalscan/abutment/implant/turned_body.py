@@ -103,8 +103,8 @@ def _summit(lid: Outline) -> float:
     dome = (lid.places > lid.places[peak] + STEP / 2) & (lid.places < lid.places[peak] + _DOME)
     if dome.sum() < 3:
         return float(lid.values[peak])
-    edge = np.polyval(np.polyfit(lid.places[dome], lid.values[dome], 1), max(lid.places[peak] - STEP, 0))
-    return float(np.clip(edge, lid.values[peak] - _EXACT, lid.values[peak] + _MACHINED_WITHIN))
+    edge = np.polyval(np.polyfit(lid.places[dome], lid.values[dome], 1), max(lid.places[peak] - STEP / 2, 0))
+    return float(np.clip(edge, lid.values[peak] - _EXACT, lid.values[peak] + _MACHINED_WITHIN / 2))
 
 
 def _top_and_wall(polar: Polar, radius: float, scale: float) -> tuple[np.ndarray, np.ndarray]:

@@ -37,6 +37,8 @@ _INSIDE_HOLE = 2.0  # A hole beyond a point counts as this much nearer, since th
 _SPIKE_WIDTH, _MOST_SPIKE = 7, 0.8  # bearings and mm: no mucosa has so narrow a notch or peak
 _MOST_SEAM = 0.65  # mm between a body and mucosa that is not joined to it
 _SLOPE_RUN = 0.3  # mm of mucosa whose slope is carried on to a body's wall
+_CONTACT_SLOPES = (-3.0, 1.5)
+_APART = 100.0  # mm
 _UNSEEN_SLOPE = 0.4  # mm by which a rim may stray for each mm that it runs unseen
 
 
@@ -76,7 +78,7 @@ def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
         return None
     # A bearing without mucosa borrows the nearest profile, so that it leaves the curve where it is.
     nearest = _bearings_apart(usable).argmin(1)
-    radii, heights, clear, on_teeth = np.stack([_resampled(profiles, row) for row in usable], axis=1)[:, nearest]
+    radii, heights, clear, on_teeth = _resampled(profiles, usable)[:, nearest]
     clear[usable[nearest] != np.arange(BEARINGS)] = 0
     turns = _turns(radii, heights)
     # The wall goes on above a point if later mucosa stands over the cone that rises from it.
@@ -102,39 +104,55 @@ def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
     return _bridged(np.full(BEARINGS, CLOSED_RADIUS), ring, np.isfinite(ring) & ~profiles.on_teeth[:, column], "closed")
 
 
-def _resampled(profiles: Profiles, bearing: int) -> np.ndarray:
-    """(4, S) radii, heights, distances from a hole and being on a tooth, at even steps along one profile.
+def _resampled(profiles: Profiles, rows: np.ndarray) -> np.ndarray:
+    """(4, K, S) radii, heights, distances from a hole and being on a tooth, at even steps along K profiles.
 
-    It is continued at both ends, so that every real point has arms. The first real point has the index _ARMS[-1].
+    Each is continued at both ends, so that every real point has arms. Its first real point has the index _ARMS[-1].
     """
-    known = np.flatnonzero(np.isfinite(profiles.heights[bearing]))
-    along = (np.arange(round(_LENGTH / _STEP)) - _ARMS[-1]) * _STEP
-    r, z, on_teeth = RADII[known], profiles.heights[bearing, known], profiles.on_teeth[bearing, known]
-    on_wall = profiles.wall is not None and r[0] - profiles.wall[bearing] < _MOST_SEAM
-    if profiles.wall is not None and on_wall:
-        contact = min(profiles.wall[bearing], r[0] - HARDWARE_MARGIN)
-        r, z, on_teeth = np.append(contact, r), np.append(_carried_to(contact, r, z), z), np.append(False, on_teeth)
-    length = np.append(0, np.cumsum(np.hypot(np.diff(r), np.diff(z))))
-    holes = np.flatnonzero((np.diff(known, prepend=known[: int(on_wall)]) > 1) & (np.diff(length) > _HOLE_WIDTH))
+    row, column = np.nonzero(np.isfinite(profiles.heights[rows]))
+    r, z, on_teeth = RADII[column], profiles.heights[rows[row], column], profiles.on_teeth[rows[row], column]
+    first = np.searchsorted(row, np.arange(len(rows)))
+    on_wall = np.zeros(len(rows), bool)
+    if profiles.wall is not None:
+        on_wall = r[first] - profiles.wall[rows] < _MOST_SEAM
+        contact = np.where(on_wall, np.minimum(profiles.wall[rows], r[first] - HARDWARE_MARGIN), r[first])
+        starts = row[first], column[first] - 1, contact, _carried_to(contact, row, first, r, z), on_teeth[first]
+        row, column, r, z, on_teeth = map(np.insert, (row, column, r, z, on_teeth), [first] * 5, starts)
+        first = first + np.arange(len(rows))
+    last = np.append(first[1:], len(row)) - 1
+
+    # All the profiles lie along one line, far apart, so that one interpolation serves them all.
+    steps = np.hypot(np.diff(r), np.diff(z))
+    length = np.append(0, np.cumsum(np.where(np.diff(row) > 0, _APART, steps)))
+    along = length[first, None] + (np.arange(round(_LENGTH / _STEP)) - _ARMS[-1]) * _STEP
+    real = np.clip(along, length[first, None], length[last, None])
+
+    def at(places: np.ndarray) -> np.ndarray:
+        return np.stack([np.interp(places, length, values) for values in (r, z)])
+
+    arm = np.minimum(_ARMS[0] * _STEP, length[last] - length[first])
+    inwards, outwards = ((at(end) - at(end - arm)) / arm for end in (length[first] + arm, length[last]))
+    inwards[:, on_wall] = [[0], [1]]
+    points = at(real) + np.where(along < real, inwards[..., None], outwards[..., None]) * (along - real)
+
     # The scan's border counts as a hole, but neither a body's wall nor a tooth does.
-    starts = np.concatenate([[-np.inf], length[holes], [np.inf if on_teeth[-1] else length[-1]]])
-    ends = np.concatenate([[-np.inf if on_wall else 0], length[holes + 1], [np.inf]])
-    clear = np.maximum((starts[:, None] - along) / _INSIDE_HOLE, along - ends[:, None]).min(0)
-    clear[along > length[-1]] = 0
-    inner = np.array([0, _ARMS[0] * _STEP, length[-1] - _ARMS[0] * _STEP, length[-1]])
-    tangents = np.diff([np.interp(inner, length, r), np.interp(inner, length, z)])[:, ::2] / (_ARMS[0] * _STEP)
-    if on_wall:
-        tangents[:, 0] = 0, 1
-    beyond = tangents @ [np.minimum(along, 0), np.maximum(along - length[-1], 0)]
-    r, z, on_teeth = (np.interp(along, length, values) for values in (r, z, on_teeth))
-    return np.stack([r + beyond[0], z + beyond[1], clear, on_teeth])
+    holes = np.flatnonzero((np.diff(column) > 1) & (np.diff(row) == 0) & (steps > _HOLE_WIDTH))
+    starts = np.sort(np.concatenate([length[holes], length[last[~on_teeth[last]]], [np.inf]]))
+    ends = np.sort(np.concatenate([length[holes + 1], length[first[~on_wall]], [-np.inf]]))
+    clear = np.minimum(
+        (starts[np.searchsorted(starts, real)] - real) / _INSIDE_HOLE,
+        real - ends[np.searchsorted(ends, real, "right") - 1],
+    )
+    in_hole = np.searchsorted(length[holes], real) > np.searchsorted(length[holes + 1], real)
+    return np.stack([*points, np.where(in_hole | (along != real), 0, clear), np.interp(real, length, on_teeth)])
 
 
-def _carried_to(radius: float, r: np.ndarray, z: np.ndarray) -> float:
-    """The height at a smaller radius of the line through a profile's first stretch."""
-    near = np.hypot(r - r[0], z - z[0]) < _SLOPE_RUN
-    dr, dz = r[near] - r[near].mean(), z[near] - z[near].mean()
-    return float(z[near].mean() + (radius - r[near].mean()) * np.clip(dr @ dz / (dr @ dr + 1e-9), -3, 1.5))
+def _carried_to(radii: np.ndarray, row: np.ndarray, first: np.ndarray, r: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """The height at a smaller radius of the line through each profile's first stretch."""
+    near = np.hypot(r - r[first][row], z - z[first][row]) < _SLOPE_RUN
+    row, r, z = row[near], r[near], z[near]
+    mean_r, mean_z, rr, rz = (np.bincount(row, values) / np.bincount(row) for values in (r, z, r * r, r * z))
+    return mean_z + (radii - mean_r) * np.clip((rz - mean_r * mean_z) / (rr - mean_r**2 + 1e-9), *_CONTACT_SLOPES)
 
 
 def _turns(radii: np.ndarray, heights: np.ndarray) -> np.ndarray:

@@ -11,13 +11,12 @@ from dentalscan.abutment.measure.measurement import Measurements
 from dentalscan.abutment.parts.catalogue import Part
 from dentalscan.abutment.parts.rules import Rules
 from dentalscan.abutment.parts.screw_access import ScrewAccess
-from dentalscan.abutment.parts.shapes import post_frame
 
 Status = Literal["pass", "warn", "fail", "not checked"]
 Verdict = tuple[Status, str]
 SLACK = 0.005  # mm: a part that meets a limit exactly passes
 
-_NEAREST_TEETH = 2500  # points
+_NEAREST_TEETH = 2000  # points
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,11 @@ class Demands:
         points = self.measurements.beside[self.measurements.beside[:, 2] > -2]
         return points[np.argsort(np.hypot(points[:, 0], points[:, 1]))[:_NEAREST_TEETH]]
 
+    @cached_property
+    def tilt(self) -> float:
+        """Degrees between the implant's axis and the crown's."""
+        return degrees_between(np.array([0, 0, 1]), self.crown_axis)
+
     def remaining_angle(self, part: Part) -> float:
-        """Degrees between the part's post and the crown's axis."""
-        return degrees_between(post_frame(part, self.crown_axis).up, self.crown_axis)
+        """Degrees between the crown's axis and the part's post, which is turned towards it."""
+        return abs(self.tilt - part.angle)

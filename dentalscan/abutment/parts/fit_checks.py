@@ -8,7 +8,7 @@ from dentalscan.abutment.measure.space import FOOTPRINT
 from dentalscan.abutment.parts.catalogue import Part
 from dentalscan.abutment.parts.demands import SLACK, Check, Demands, Verdict
 from dentalscan.abutment.parts.rules import Rules
-from dentalscan.abutment.parts.shapes import distance_to_part, part_rings, post_frame, post_radius
+from dentalscan.abutment.parts.shapes import about_post, distance_to_part, part_rings, post_radius
 from dentalscan.abutment.words import bearing_name
 
 _CROWN_WALL = 0.5  # mm of crown between the side of a post and the antagonist
@@ -24,7 +24,7 @@ def check_fit(part: Part, demands: Demands) -> tuple[Check, ...]:
 
 def _occlusal_clearance(part: Part, demands: Demands) -> Verdict:
     above = demands.measurements.above
-    r, _, z = post_frame(part, demands.crown_axis).cylindrical(above.points)
+    r, z = about_post(part, demands.crown_axis, above.points)
     over = z[r <= max(float(post_radius(part, part.height)), FOOTPRINT) + 1e-9]
     room = over.min(initial=np.inf) - part.height
     if room < 0:

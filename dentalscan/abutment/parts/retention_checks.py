@@ -2,9 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.parts.catalogue import Part
 from dentalscan.abutment.parts.demands import SLACK, Check, Demands, Verdict
 from dentalscan.abutment.parts.rules import Retention
@@ -94,7 +91,7 @@ def _screw_access(_part: Part, demands: Demands, retention: Retention) -> Verdic
 def _angulation(part: Part, demands: Demands, retention: Retention) -> Verdict:
     rules, angle = demands.rules, demands.remaining_angle(part)
     reason = f"the post is {angle:.0f}° from the crown's axis"
-    if part.angle and angle > degrees_between(np.array([0, 0, 1.0]), demands.crown_axis):
+    if part.angle and angle > demands.tilt:
         return "fail", f"{reason}, further than a straight one"
     if angle > rules.angulation_most:
         return "fail", f"{reason}, more than {rules.angulation_most:g}°"

@@ -43,13 +43,20 @@ def part_rings(part: Part, crown_axis: np.ndarray) -> np.ndarray:
     )
 
 
+def about_post(part: Part, crown_axis: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distance from the post's axis and the height above the shoulder of (N, 3) points in the implant's frame."""
+    post = post_frame(part, crown_axis)
+    x, y, z = post.axes @ points.T - (post.axes @ post.origin)[:, None]
+    return np.sqrt(x**2 + y**2), z
+
+
 def distance_to_part(part: Part, crown_axis: np.ndarray, points: np.ndarray) -> float:
     """The least distance from (N, 3) points in the implant's coordinates to a part's shoulder and post."""
-    r, _, z = post_frame(part, crown_axis).cylindrical(points)
-    from_post = np.hypot(np.maximum(r - post_radius(part, z), 0), z - np.clip(z, 0, part.height))
-    outside_shoulder = np.maximum(np.hypot(points[:, 0], points[:, 1]) - part.diameter / 2, 0)
-    from_shoulder = np.hypot(outside_shoulder, points[:, 2] - part.transgingival)
-    return float(np.minimum(from_post, from_shoulder).min(initial=np.inf))
+    r, z = about_post(part, crown_axis, points)
+    from_post = np.maximum(r - post_radius(part, z), 0) ** 2 + (z - np.clip(z, 0, part.height)) ** 2
+    x, y, z = points.T
+    from_shoulder = np.maximum(np.sqrt(x**2 + y**2) - part.diameter / 2, 0) ** 2 + (z - part.transgingival) ** 2
+    return float(np.sqrt(np.minimum(from_post, from_shoulder).min(initial=np.inf)))
 
 
 def part_mesh(part: Part, implant: Frame, crown_axis: np.ndarray) -> Mesh:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
-from dentalscan.abutment.site.gap import neighbours_of, site_at
+from dentalscan.abutment.site.gap import neighbours_of, place_of
 from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import on_repaired, repair, weld
@@ -17,6 +18,7 @@ from dentalscan.segmentation.teeth import GINGIVA
 
 _CRUMB_AREA = 2.0  # square millimetres
 _REACH = 10.0  # mm around each end of the gap
+_FEW = 600  # points of a crown
 _PLAY = 1.2  # mm by which a gum line may move
 _HARDWARE_MARGIN = 0.15  # mm outside a body's outline that still count as its surface
 _HARDWARE_APRON = 2.0  # mm of mucosa round a body that the network may number with it
@@ -63,15 +65,18 @@ def with_gum_lines_in_creases(
     labels, centroids = segmentation.labels.copy(), segmentation.mesh.centroids
     # The teeth of one span share their neighbours.
     for tooth in {neighbours_of(segmentation, tooth): tooth for tooth in teeth}.values():
-        site = site_at(segmentation, tooth)
-        for number, end in zip(site.neighbours, () if site.gap is None else site.gap, strict=False):
+        neighbours, up = neighbours_of(segmentation, tooth), place_of(segmentation, tooth).up
+        if None in neighbours:
+            continue
+        crowns = [centroids[labels == number] for number in neighbours]
+        for number, end in zip(neighbours, _facing_points(*crowns), strict=True):
             if number not in segmentation.confidence or number in segmentation.drawn:
                 continue
             near = np.flatnonzero((np.linalg.norm(centroids - end, axis=1) < _REACH) | (labels == number))
             mesh, index = repair(segmentation.mesh.submesh(near))
             crown = on_repaired(labels[near] == number, index)
-            flat = np.abs(mesh.face_normals @ site.axes[2]) > _FLAT
-            for body in (body for body in bodies if body.covers(end[None], 2 * _HARDWARE_MARGIN).all()):
+            flat = np.abs(mesh.face_normals @ up) > _FLAT
+            for body in (body for body in bodies if body.covers(end[None], _PLAY / 2).all()):
                 # The crease at the hardware's foot has drawn the label across the gum, which is flatter than a crown.
                 crown &= ~(body.covers(mesh.centroids, _HARDWARE_APRON) & flat)
             crown = _to_crease(mesh, crown, flat, end)[index] & (index >= 0)
@@ -79,6 +84,13 @@ def with_gum_lines_in_creases(
             if crown.any():
                 labels[near[free]] = np.where(crown[free], number, GINGIVA)
     return _relabelled(segmentation, labels)
+
+
+def _facing_points(*crowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """About the nearest points of two crowns' (N, 3) points."""
+    first, second = (points[:: len(points) // _FEW + 1] for points in crowns)
+    i, j = divmod(int(cdist(first, second).argmin()), len(second))
+    return first[i], second[j]
 
 
 def _to_crease(mesh: Mesh, crown: np.ndarray, flat: np.ndarray, end: np.ndarray) -> np.ndarray:

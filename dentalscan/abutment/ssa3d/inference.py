@@ -1,7 +1,7 @@
 """A trained network with all that it needs to answer, and its weights file."""
 
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +10,11 @@ import torch
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.ssa3d.features import scan_patches
 from dentalscan.abutment.ssa3d.network import SSA3D, NetworkConfig
-from dentalscan.abutment.ssa3d.prediction import Estimate, Prediction
+from dentalscan.abutment.ssa3d.prediction import SHIPPED_WEIGHTS, Estimate, Prediction
 from dentalscan.abutment.ssa3d.prompts import implant_text, prompt_texts
-from dentalscan.devices import choose_device
+from dentalscan.devices import choose_device, run_on
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.weights import load_weights, save_weights
 
@@ -79,12 +80,22 @@ def _cached_model(path: Path, modified: int | None, device: str) -> Model:
     return load_model(path, device)
 
 
-def predict_site(
-    segmentation: Segmentation, site: Site, system: str, series: str, weights: Path, device: str
+def predict(
+    segmentation: Segmentation,
+    site: Site,
+    system: str,
+    series: str,
+    weights: PathLike | None = None,
+    device: str = "auto",
 ) -> Prediction | None:
-    """What `prediction.predict` runs."""
+    """Estimate the abutment for a gap, or None for a system and series that the weights never saw."""
+    work = partial(_predict, segmentation, site, implant_text(system, series), Path(weights or SHIPPED_WEIGHTS))
+    prediction, warnings = run_on(device, work)
+    return prediction and replace(prediction, warnings=tuple(warnings))
+
+
+def _predict(segmentation: Segmentation, site: Site, implant: str, weights: Path, device: str) -> Prediction | None:
     model = _cached_model(weights, weights.stat().st_mtime_ns if weights.is_file() else None, device)
-    implant = implant_text(system, series)
     if implant not in model.embeddings:
         return None
     patches = scan_patches(segmentation, site, model.network.config.patches, model.network.config.crop)

@@ -1,11 +1,8 @@
 """SSA3D's estimate of an abutment's sizes. Importing this module loads no torch."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from dentalscan.abutment.site.gap import Site
 from dentalscan.resources import RESOURCES
-from dentalscan.segmentation.result import Segmentation
 
 SHIPPED_WEIGHTS = RESOURCES / "weights" / "abutment.safetensors"
 SIZES = ("transgingival", "diameter", "height")
@@ -22,23 +19,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Prediction:
-    """The three sizes. `simulated` says that the weights learned from simulated sites."""
+    """The three sizes. `simulated` says that the weights learned from simulated sites. `warnings` are about the run."""
 
     transgingival: Estimate
     diameter: Estimate
     height: Estimate
     simulated: bool
-
-
-def predict(
-    segmentation: Segmentation,
-    site: Site,
-    system: str,
-    series: str,
-    weights: str | Path | None = None,
-    device: str = "auto",
-) -> Prediction | None:
-    """Estimate the abutment for a gap, or None for a system and series that the weights never saw."""
-    from dentalscan.abutment.ssa3d.inference import predict_site
-
-    return predict_site(segmentation, site, system, series, Path(weights or SHIPPED_WEIGHTS), device)
+    warnings: tuple[str, ...] = ()

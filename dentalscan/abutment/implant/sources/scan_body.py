@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import Frame, degrees_between
-from dentalscan.abutment.implant.axes import Turned
 from dentalscan.abutment.implant.fitting import Residuals, annealing, robust_fit
 from dentalscan.abutment.implant.outline import LEAST_SAMPLES, Polar, closed_outline, fit_outline, machined_wall
 from dentalscan.abutment.implant.sources.library import Library
@@ -23,42 +22,35 @@ _PARALLEL = 0.8  # the cosine between normals of one surface
 _CHANNEL_MARGIN = 0.15  # Scanners close the screw channel with a guess.
 _JUDGED = 2.5  # below the top, which is always clear of the mucosa
 _SEEN_WITHIN, _SEEN_SHARE = 0.35, 0.75  # So much of the head must have been scanned.
+_SEARCHED = 3.0  # round the library's wall
 _TURNS = np.arange(12) * np.pi / 6
 _ROUGH, _FINE = annealing(2.0, 0.2, 7), annealing(0.3, 0.08, 6)
 _DAMPING = 0.1
 
 
-def register_library(patch: Patch, library: Library, axes: list[Turned]) -> list[Hardware]:
-    """Each place in a patch where the library's head can be laid on the scan. The residuals say how well."""
-    tree = cKDTree(patch.samples.points, balanced_tree=False)
-    bodies: list[Hardware] = []
-    for start in _starts(patch, library, [turned.frame for turned in axes]):
-        if any(body.covers(start.raised(-1).origin[None], 0)[0] for body in bodies if body.residual < MOST_RESIDUAL):
-            continue
-        distance, frame = _rough_fit(patch.samples, tree, library, start)
-        if distance < _MOST_ROUGH_DISTANCE and degrees_between(frame.up, patch.place.up) < MOST_TILT:
-            body = _fine_fit(patch.samples, library, frame)
-            if body and (_head_distances(tree, library, body.frame) < _SEEN_WITHIN).mean() >= _SEEN_SHARE:
-                bodies.append(body)
-    return sorted(bodies, key=lambda body: body.residual)
+def register_library(patch: Patch, library: Library, axis: Frame) -> Hardware | None:
+    """Lay the library's head on the highest surface near an axis, if it goes there. The residual says how well."""
+    r, _, z = axis.cylindrical(patch.samples.points)
+    if len(near := z[r < library.radii[-1] + _MATCHED]) < LEAST_SAMPLES:
+        return None
+    right_handed = np.stack([np.cross(axis.axes[1], axis.up), *axis.axes[1:]])
+    start = Frame(axis.raised(np.percentile(near, 99)).origin, right_handed)
+    samples = patch.samples[r < library.radii.max() + _SEARCHED]
+    tree = cKDTree(samples.points, balanced_tree=False)
+    distance, frame = _rough_fit(samples, tree, library, start)
+    if distance > _MOST_ROUGH_DISTANCE or degrees_between(frame.up, patch.place.up) > MOST_TILT:
+        return None
+    body = _fine_fit(samples, library, frame)
+    return body if body and (_head_distances(tree, library, body.frame) < _SEEN_WITHIN).mean() >= _SEEN_SHARE else None
 
 
-def _starts(patch: Patch, library: Library, axes: list[Frame]) -> list[Frame]:
-    """Right-handed frames on the highest surface near each axis."""
-    points = patch.samples.points
-    free = points[~patch.on_teeth[patch.samples.faces]]
-    if len(free):  # A body with flat sides gives no axis, but it is the highest thing in the gap.
-        rise = patch.place.local(free)[:, 2]
-        summit = free[np.linalg.norm(free - free[rise.argmax()], axis=1) < 2 * library.radii.max()]
-        axes = [*axes, Frame(summit.mean(0), patch.place.axes)]
-    starts: list[Frame] = []
-    for axis in axes:
-        r, _, z = axis.cylindrical(points)
-        if len(near := z[r < library.radii[-1] + _MATCHED]) > LEAST_SAMPLES:
-            origin = axis.raised(np.percentile(near, 99)).origin
-            if all(np.linalg.norm(origin - start.origin) > _REACH for start in starts):
-                starts.append(Frame(origin, np.stack([np.cross(axis.axes[1], axis.up), *axis.axes[1:]])))
-    return starts
+def summit_axis(patch: Patch, library: Library) -> list[Frame]:
+    """An upright axis through the highest thing in the gap, for a body with flat sides, which gets no votes."""
+    free = patch.samples.points[~patch.on_teeth[patch.samples.faces]]
+    if not len(free):
+        return []
+    highest = free[patch.place.local(free)[:, 2].argmax()]
+    return [Frame(free[np.linalg.norm(free - highest, axis=1) < 2 * library.radii.max()].mean(0), patch.place.axes)]
 
 
 def _head_distances(tree: cKDTree, library: Library, frame: Frame) -> np.ndarray:
