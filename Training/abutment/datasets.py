@@ -43,7 +43,7 @@ def training_examples(data: Path, settings: Settings, cache: Path, workers: int)
     return examples, validation
 
 
-def held_out_sources(data: Path, sites: int, healing: str, segment: bool) -> Sequence[Source]:
+def held_out_sources(data: Path, sites: int, healing: str | None, segment: bool) -> Sequence[Source]:
     """Every row of a CSV, or `sites` new sites on every jaw."""
     if table := find_table(data):
         return read_records(table)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from dentalscan.mesh.topology import subdivide
 from dentalscan.segmentation.result import Segmentation
 from Training.segmentation.variants import draw_variant, in_jaw_frame
 from Training.simulation.extraction import extract
+from Training.simulation.motion import random_motion
 
 
 def _whole(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation]:
@@ -50,6 +50,5 @@ CONDITIONS: dict[str, Callable[[Segmentation, np.random.Generator], list[Segment
 
 def in_random_pose(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     """The jaw turned any way and moved up to 50 mm along each axis."""
-    motion = np.eye(4)
-    motion[:3] = np.column_stack([Rotation.random(random_state=rng).as_matrix(), rng.uniform(-50, 50, 3)])
+    motion = random_motion(rng)
     return replace(jaw, mesh=jaw.mesh.transformed(motion), pose=jaw.pose @ np.linalg.inv(motion))
