@@ -65,7 +65,9 @@ def _training_options(parser: ArgumentParser) -> None:
 
 def _test_options(parser: ArgumentParser) -> None:
     parser.add_argument("--sites", type=int, default=5, help="simulated test sites on each jaw (default: 5)")
-    parser.add_argument("--healing", choices=["membrane", "resorbed"], help="how every ridge heals (default: either)")
+    parser.add_argument(
+        "--healing", choices=["membrane", "resorbed", "atrophic"], help="how every ridge heals (default: any)"
+    )
     parser.add_argument(
         "--gaps",
         default="segmented",

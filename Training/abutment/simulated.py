@@ -67,9 +67,9 @@ class SimulatedJaw:
             row = [tooth, *draw_neighbours(jaw, tooth, rng)]
             beside = [number for number in widths if abs(slot_of(number) - slot_of(tooth)) == 1 and number not in row]
             before = extract(jaw, [rng.choice(beside)], rng) if beside and rng.random() < _SECOND_GAP else jaw
-            healed, heal = before, HEALINGS[self.healing or rng.choice(list(HEALINGS))]
+            healed = before
             for number in row:
-                healed = heal(healed, number, rng)
+                healed = HEALINGS[self.healing or rng.choice(list(HEALINGS))](healed, number, rng)
             site = site_at(healed, tooth)
             for _ in range(self.per_gap):
                 parts, kind = _choose_series(widths[tooth], rng), _KINDS[made % len(_KINDS)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -21,8 +22,11 @@ def membrane(jaw: Segmentation, tooth: int, rng: np.random.Generator) -> Segment
     return extract(jaw, [tooth], rng)
 
 
-def resorbed(jaw: Segmentation, tooth: int, rng: np.random.Generator) -> Segmentation:
-    """Lost bone: the full ridge sunk, rounded and narrowed, most of all from the cheek side."""
+def resorbed(jaw: Segmentation, tooth: int, rng: np.random.Generator, severity: float = 1.0) -> Segmentation:
+    """Lost bone: the full ridge sunk, rounded and narrowed, most of all from the cheek side.
+
+    A `severity` over 1 is a ridge that has been bare for years.
+    """
     healed = extract(jaw, [tooth], rng)
     axes, centre = jaw.arch.axes(tooth), jaw.arch.centre(tooth)
     points = (transform_points(jaw.pose, healed.mesh.vertices) - centre) @ axes.T
@@ -35,8 +39,9 @@ def resorbed(jaw: Segmentation, tooth: int, rng: np.random.Generator) -> Segment
     loss = np.zeros(len(points))
     loss[near] = free * (2 - free)
     loss *= np.exp(-((along / 7) ** 4) - (across / 10) ** 4 - (up / 8) ** 4)
-    points[:, 2] -= loss * rng.uniform(0.5, 2.5)
-    points[:, 1] -= loss * np.clip(across, -5, 5) * np.where(across > 0, rng.uniform(0.1, 0.4), rng.uniform(0, 0.25))
+    points[:, 2] -= loss * (rng.uniform(0.5, 2.5) + 2.5 * (severity - 1))
+    narrowing = np.where(across > 0, rng.uniform(0.1, 0.4), rng.uniform(0, 0.25))
+    points[:, 1] -= loss * np.clip(across, -5, 5) * (narrowing + 0.2 * (severity - 1))
     rounded = smooth(Mesh(points, healed.mesh.faces), loss > 0.3, 3).vertices
     vertices = transform_points(np.linalg.inv(jaw.pose), rounded @ axes + centre)
     return replace(healed, mesh=Mesh(vertices, healed.mesh.faces, healed.mesh.space))
@@ -45,4 +50,5 @@ def resorbed(jaw: Segmentation, tooth: int, rng: np.random.Generator) -> Segment
 HEALINGS: dict[str, Callable[[Segmentation, int, np.random.Generator], Segmentation]] = {
     "membrane": membrane,
     "resorbed": resorbed,
+    "atrophic": partial(resorbed, severity=1.7),
 }

@@ -19,6 +19,7 @@ NARROWEST = 2.5  # mm across a funnel that has collapsed
 WIDTH_PER_CROWN = 0.62  # a healing abutment is chosen to suit the crown that will follow it
 _FLOOR_SHARES = (0.4, 0.1, 0.15, 0.15, 0.2)
 _LEAST_WALL = 1.3  # mm of funnel between a filled floor and the lowest rim
+_THINNEST_WALL = 0.5  # mm, likewise, where both are forced
 _STEEPEST_FLARE = 0.55  # mm outwards for each mm up, over a funnel's whole wall
 _TILT = 0.1  # standard deviation of the axis's slope in each direction
 _OFF_CENTRE = 0.45  # mm, likewise
@@ -107,6 +108,8 @@ def draw_features(
         if floor in FILLED and collapsed and not plain:
             width = NARROWEST + narrow * max(platform_diameter - NARROWEST, 0)
     height = forced.get("floor_height", 0.2 + (0.5 if plain else fill) * np.clip(depth - _LEAST_WALL - 0.2, 0, 2.5))
+    if floor in FILLED and height > depth - _THINNEST_WALL:
+        raise ValueError(f"a floor {height} mm above the platform leaves no funnel under a rim at {depth} mm")
     return replace(features, floor=floor, depth=depth, width=width, floor_height=float(height))
 
 

@@ -75,6 +75,8 @@ def crest_of(mesh: Mesh, labels: np.ndarray) -> Mucosa:
     half = _PIXEL * _PIXELS / 2
     centres = mesh.centroids
     crest = mesh.submesh((labels == GINGIVA) & (radius(centres) < half + 1) & (np.abs(centres[:, 2]) < _CREST_DEPTH))
+    if not len(crest.faces):
+        raise UnsuitableSite("the ridge was not scanned")
     far = 2000.0  # mm, from where the view is as good as parallel
     camera = Camera(np.array([0, 0, far]), np.eye(3), 2 * np.degrees(np.arctan(half / far)))
     faces = rasterise(crest, camera, _PIXELS)[::-1].T
