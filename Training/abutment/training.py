@@ -13,7 +13,7 @@ import torch
 from dentalscan.abutment.ssa3d.inference import Model, save_model
 from dentalscan.abutment.ssa3d.network import SSA3D
 from dentalscan.abutment.ssa3d.prediction import SIZES
-from dentalscan.weights import choose_device
+from dentalscan.devices import choose_device
 from Training.abutment.batches import Batch, Batches
 from Training.abutment.clip import embed_prompts
 from Training.abutment.evaluation import calibrate, predict_examples, prompt_medians, true_sizes

@@ -17,12 +17,22 @@ def settings(*changes):
     return settings_of(load_config("shipped", CONFIGS, changes))
 
 
-def test_training_learns_from_the_mesh_and_writes_calibrated_weights(pits, tiny, tmp_path):
-    train(settings(*tiny, "training.steps=120", "training.batch=8"), *pits, tmp_path)
+def read_with_error(examples, count, rng):
+    """Examples drawn at random, whose labels each have their own reading error."""
+    drawn = (examples[index] for index in rng.integers(len(examples), size=count))
+    return [
+        replace(each, label=replace(each.label, sizes=rng.normal(each.label.sizes, 0.3).tolist())) for each in drawn
+    ]
+
+
+def test_training_learns_from_the_mesh_and_its_intervals_hold_nine_in_ten_new_labels(pits, tiny, tmp_path):
+    rng = np.random.default_rng(0)
+    validation, unseen = (read_with_error(pits[1], count, rng) for count in (300, 500))
+    train(settings(*tiny, "training.steps=120", "training.batch=8"), pits[0], validation, tmp_path)
     model = load_model(tmp_path / WEIGHTS)
-    (scores,) = score(model, pits[1]).values()
+    (scores,) = score(model, unseen).values()
     assert scores["error, mm"][0] < scores["median's error, mm"][0] / 2 < scores["error with meshes shuffled, mm"][0]
-    assert scores["coverage, %"][0] >= 90
+    assert scores["coverage, %"] == pytest.approx([90, 90, 90], abs=6)
     assert not model.simulated
 
 

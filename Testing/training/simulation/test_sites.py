@@ -238,9 +238,11 @@ def test_noise_moves_the_surface_and_not_the_truth():
     np.testing.assert_array_equal(noisy.truth.rim, clean.truth.rim)
 
 
-def test_a_resorbed_ridge_is_lower_than_a_full_one():
-    sunk = site("closed").truth.rim - site("closed", healing="resorbed").truth.rim
-    assert (sunk @ jaw().pose[2, :3]).min() > 0.4
+def test_a_ridge_sinks_as_it_loses_bone():
+    levels = [
+        site("closed", healing=each).truth.rim @ jaw().pose[2, :3] for each in ("membrane", "resorbed", "atrophic")
+    ]
+    assert np.diff(levels, axis=0).max() < -0.4
 
 
 def test_a_moved_site_carries_its_truth_along():
@@ -256,6 +258,11 @@ def test_a_moved_site_carries_its_truth_along():
 def test_an_implant_that_cannot_be_placed_is_refused(tooth, message):
     with pytest.raises(UnsuitableSite, match=message):
         site("open", tooth, platform_diameter=6)
+
+
+def test_a_floor_above_the_rim_is_refused():
+    with pytest.raises(ValueError, match="leaves no funnel"):
+        site(floor_height=3.0, depth=2.0)
 
 
 def test_a_misspelt_feature_is_refused():
