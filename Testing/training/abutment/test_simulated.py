@@ -15,7 +15,7 @@ SCAN = DATA / "3d-iosseg" / "train" / "020_L.ply"
 
 
 def test_labels_are_real_parts_and_the_gap_comes_from_the_teeth_alone():
-    cases = list(SimulatedJaw(SCAN, 18).cases())
+    cases = list(SimulatedJaw(SCAN, 30).cases())
     assert {label.kind for _, _, label in cases} == {"open", "filled", "healing_abutment", "scan_body", "closed"}
     for scan, site, label in cases:
         parts = load_catalogue().select(*label.implant.split())

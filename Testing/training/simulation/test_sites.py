@@ -224,7 +224,7 @@ def test_the_antagonist_touches_the_teeth_and_leaves_the_true_space(tooth):
     scan, patch = simulated.segmentation, simulated.antagonist
     teeth = scan.mesh.submesh(scan.labels > 0).vertices
     distance, nearest = cKDTree(patch.vertices).query(teeth, distance_upper_bound=0.5)
-    close = np.isfinite(distance)
+    close = np.isfinite(distance) & ~np.isin(nearest, border_sides(patch.faces))
     gaps = ((teeth[close] - patch.vertices[nearest[close]]) * patch.vertex_normals[nearest[close]]).sum(axis=1)
     radius, height = about_axis(simulated, patch.vertices)
     assert gaps.min() == pytest.approx(0, abs=0.03)

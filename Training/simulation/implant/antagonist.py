@@ -33,27 +33,26 @@ def opposing_patch(scan: Segmentation, rims: np.ndarray, spacing: float, rng: np
     ]
     nearest = min(radius(crown.mean(axis=0)) for crown in crowns)
     reach = max(radius(rims.mean(axis=1)).max() + _REACH, nearest + 5)
-    crowns = [crown[radius(crown) < reach + 0.6] for crown in crowns if radius(crown).min() < reach + 0.6]
+    crowns = [crown for crown in crowns if radius(crown).min() < reach]
     middles = np.array([crown[:, :2].mean(axis=0) for crown in crowns])
 
     over_sites = rims.mean(axis=1)[:, :2] + rng.normal(0, 1.5, (len(rims), 2))
     cusps = np.vstack([over_sites, rng.uniform(-reach, reach, (int(4 * reach**2 / _CUSP_AREA), 2))])
     drops, lifts = rng.uniform(0.5, 2, len(cusps)), np.zeros(len(crowns))
 
+    rim_tree, rim_tops = cKDTree(rims.reshape(-1, 3)[:, :2]), np.repeat(rims[..., 2].max(axis=1), rims.shape[1])
+
     def height(at: np.ndarray) -> np.ndarray:
         hanging = (np.exp(-_squared_distances(at, cusps) / _CUSP_WIDTH**2) ** 3 @ drops**3) ** (1 / 3)
-        return softmax(-_squared_distances(at, middles) / (2 * _BLEND**2), axis=1) @ lifts - hanging
+        sheet = softmax(-_squared_distances(at, middles) / (2 * _BLEND**2), axis=1) @ lifts - hanging
+        from_rim, index = rim_tree.query(at[:, :2])
+        return np.maximum(sheet, rim_tops[index] + _ABOVE_RIM - from_rim**2 / 8)
 
     tops = [crown[crown[:, 2] > crown[:, 2].max() - 3] for crown in crowns]
     for _ in range(_SETTLING_ROUNDS):
         lifts += [(top[:, 2] - height(top)).max() for top in tops]
-    under = np.vstack(crowns)
-    lifts += (under[:, 2] - height(under)).max()
-
-    flat = _scattered(reach, spacing, rng)
-    from_rim, index = cKDTree(rims.reshape(-1, 3)[:, :2]).query(flat, distance_upper_bound=6)
-    guard = np.append(np.repeat(rims[..., 2].max(axis=1), rims.shape[1]), 0)[index] + _ABOVE_RIM - from_rim**2 / 8
-    vertices = np.column_stack([flat, np.maximum(height(flat), guard)]) + centre
+    under, flat = np.vstack([crown[radius(crown) < reach] for crown in crowns]), _scattered(reach, spacing, rng)
+    vertices = np.column_stack([flat, height(flat) + (under[:, 2] - height(under)).max()]) + centre
     return Mesh(vertices, Delaunay(flat).simplices[:, ::-1].astype(np.int64)).transformed(np.linalg.inv(scan.pose))
 
 

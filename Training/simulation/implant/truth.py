@@ -24,7 +24,7 @@ class Truth:
 
     `rim` has (72, 3) points of the noise-free surface, one every 5 degrees about the axis from mesial through buccal.
     They lie in the middle of a funnel's rounded lip, where the mucosa meets hardware, or 2 mm from the axis on closed
-    mucosa. The mesh bridges the corner at hardware, and may pass 0.2 mm from it.
+    mucosa. The mesh bridges the corner at hardware, and may pass about 0.2 mm from it.
 
     `rim_seen` is false for points in a hole. `shows_platform` says that the scan has the platform's ledge and the
     connection. `part` is the hardware, and `others` has the truth of each other implant by its tooth.
