@@ -81,7 +81,7 @@ def test_a_point_may_start_with_a_minus_sign(monkeypatch):
     jobs = []
     monkeypatch.setattr("dentalscan.cli.abutment.run_job", lambda job, args: jobs.append(job))
     main(["abutment", "a.stl", "--out", "out", "--platform", "-1.5,2,3", "--axis=-1,0,0"])
-    assert (jobs[0].platform, jobs[0].axis) == ((-1.5, 2, 3), (-1, 0, 0))
+    assert (jobs[0].platform, jobs[0].axis) == ([(-1.5, 2, 3)], [(-1, 0, 0)])
 
 
 def test_a_study_shows_a_bar_on_a_terminal_and_ends_with_its_count(tmp_path, monkeypatch, capsys):

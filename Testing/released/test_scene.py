@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from DentalAbutmentLib import DentalAbutmentLogic
 from Testing.released import unpack
@@ -22,6 +23,9 @@ def test_a_saved_scene_opens_with_its_corrections_and_its_design(tmp_path):
     np.testing.assert_allclose(
         [design.pose.platform, design.pose.axis], [expected["platform"], expected["axis"]], atol=1e-3
     )
-    assert design.pose.method == "entered" and design.parts
-    assert abutments.move_implant(site, design.pose.platform + 0.5 * design.pose.axis, design.pose.axis).parts
+    assert design.pose.method == "entered" and design.retention == "cement"
+    # The stored answer stands until something moves. Today's rules then find its margin too deep for cement.
+    assert site.preview and site.parameters.GetParameter("part").startswith("OSSTEM R")
+    moved = abutments.move_implant(site, design.pose.platform + 0.5 * design.pose.axis, design.pose.axis)
+    assert moved.measurements.tissue_height == pytest.approx(design.measurements.tissue_height - 0.5, abs=0.02)
     assert all(path.is_file() for path in abutments.save_report(site, tmp_path / "reports"))

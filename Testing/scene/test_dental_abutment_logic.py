@@ -167,9 +167,9 @@ def test_two_implants_follow_each_other_and_share_a_report(logic, sample, tmp_pa
     scan = scenes.label_like(logic.load_scan(tmp_path / "scan.ply"), site.segmentation)
     first, second = logic.design(scan, "all", "OSSTEM", "R", scan_body=tmp_path / "library.stl")
     apart = site.truth.platform - site.truth.others[45].platform
-    assert record(first)["other_implants"][0]["distance"] == pytest.approx(np.linalg.norm(apart), abs=0.05)
+    assert record(first)["other_implants"][-1]["distance"] == pytest.approx(np.linalg.norm(apart), abs=0.05)
     drag(second, -apart / np.linalg.norm(apart))
-    assert record(first)["other_implants"][0]["distance"] == pytest.approx(np.linalg.norm(apart) - 1, abs=0.05)
+    assert record(first)["other_implants"][-1]["distance"] == pytest.approx(np.linalg.norm(apart) - 1, abs=0.05)
     names = [path.name for path in logic.save_report([first, second], tmp_path / "out")]
     assert names == ["scan-45.json", "scan-46.json", "scan-45-46.html"]
 

@@ -37,7 +37,7 @@ def test_apply_shows_the_design_and_a_drag_updates_all_of_it(desktop, panel, tmp
     ui, nodes = panel.ui, apply(desktop, panel)
     design = panel.logic.result(nodes)
     mesial, buccal, axis = design.measurements.frame.axes
-    assert ui.summaryLabel.text.endswith(design.summary) and "simulated" in ui.warningsLabel.text
+    assert ui.summaryLabel.text.endswith(design.summary) and "simulated" not in ui.warningsLabel.text
     assert np.allclose(section(desktop, "Red")[:3, :2].T, [buccal, axis])
     assert np.allclose(section(desktop, "Yellow")[:3, :2].T, [mesial, axis])
     ui.partBox.currentIndex = 1

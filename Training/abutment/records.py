@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dentalscan.abutment.implant.locating import locate
+from dentalscan.abutment.case import find_cases
 from dentalscan.abutment.parts.catalogue import ALIASES, read_part
+from dentalscan.abutment.prescription import Prescription
+from dentalscan.abutment.scans import Scans
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.abutment.ssa3d.prompts import implant_text
@@ -36,8 +38,8 @@ def predicted_gap(scan: Path | Mesh, tooth: int) -> tuple[Segmentation, Site]:
     """Segment a scan and find a site in it, as designing an abutment does."""
     from dentalscan.segmentation.pipeline import segment
 
-    found = locate(segment(scan), tooth, None)
-    return found.segmentation, found.patch.site
+    (case,) = find_cases(Scans(segment(scan)), Prescription((tooth,)))
+    return case.segmentation, case.site
 
 
 def read_records(table: Path) -> list[Record]:

@@ -108,13 +108,14 @@ def design_at(case: Case, pose: ImplantPose | None) -> Design:
     site, prescription = case.site, case.prescription
     if pose:
         check_in_gap(pose, site)
-    measurements = measure(site, case.surroundings, pose, case.seen and case.seen.frame, case.others)
+    measurements = measure(site, case.surroundings, pose, case.seen.frame if case.seen else None, case.others)
     level = float(measurements.rim.heights.min()) if measurements.rim else 0.0
     if pose and not _TISSUE_HEIGHTS[0] <= level <= _TISSUE_HEIGHTS[1]:
         place = f"{abs(level):.1f} mm {'below' if level > 0 else 'above'} the mucosa"
         raise DentalScanError(f"the platform is outside the gap at {site.tooth}: it is {place}")
     cuff, diameter, post = target_sizes(case, measurements, _height_source(pose))
-    access = pose and screw_access(site, measurements.frame, level, prescription.rules.inclination(site.tooth))
+    inclination = prescription.rules.inclination(site.tooth)
+    access = screw_access(site, measurements.frame, level, inclination) if pose else None
     retention, ranking, advice = prescription.retention, Ranking(), []
     if access and cuff and measurements.tissue_height is not None:
         crown = prescription.crown_thickness, measurements.frame.axes @ case.crown_axis

@@ -1,6 +1,6 @@
 """From a case's files and a prescription to abutment designs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -156,7 +156,7 @@ def named_teeth(tooth: Teeth) -> list[int]:
 
 def as_asked(designs: tuple[Design, ...], tooth: Teeth) -> Design | tuple[Design, ...]:
     """All the designs if `tooth` is a sequence or "all", and otherwise the only one."""
-    if isinstance(tooth, str) or np.ndim(tooth):
+    if isinstance(tooth, Iterable):
         return designs
     if len(designs) > 1:
         raise DentalScanError(f'the scan has implants at {listed(each.tooth for each in designs)}: name one, or "all"')

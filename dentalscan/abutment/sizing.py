@@ -18,7 +18,7 @@ def target_sizes(case: Case, measurements: Measurements, heights: Source) -> tup
     """The transgingival height, diameter and post height. `heights` is the source of heights above the platform."""
     predicted, tissue = case.prediction, measurements.tissue_height
     if tissue is None:
-        cuff = predicted and _within(predicted.transgingival, 0, np.inf)
+        cuff = _within(predicted.transgingival, 0, np.inf) if predicted else None
     else:
         cuff = Value(max(tissue - case.prescription.rules.margin_depth, 0.0), heights)
     return cuff, _diameter(case, measurements, cuff), _post(case, measurements, cuff)

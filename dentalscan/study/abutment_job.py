@@ -133,9 +133,9 @@ class AbutmentJob(Job):
         from dentalscan.abutment.pipeline import design_abutment
         from dentalscan.abutment.report.pictures import parts_picture
 
-        designs = design_abutment(
-            scan, **self.options() | {"tooth": "all" if self.tooth is None else np.ravel(self.tooth)}
-        )
+        options = self.options()
+        options["tooth"] = "all" if self.tooth is None else np.ravel(self.tooth).tolist()
+        designs = design_abutment(scan, **options)
         write_design(designs, folder, stem)
         rows = [_summary(design) for design in designs]
         summary = rows[0] if len(rows) == 1 else {name: _joined([row[name] for row in rows]) for name in rows[0]}

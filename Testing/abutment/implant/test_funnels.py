@@ -38,6 +38,14 @@ def test_a_floor_without_a_connection_is_never_the_platform(floor):
     assert "depth is needed" in found.summary and "Give a probe depth" in found.warnings[0]
 
 
+@pytest.mark.parametrize(("recess", "method"), [(0.75, None), (1.35, "emergence profile")])
+def test_in_a_wide_and_shallow_funnel_the_rim_is_not_the_edge_of_the_recess(recess, method):
+    found = design(
+        jaw(sites.revolve(np.array([(0, -1.5), (recess, -1.5), (recess, 0), (2.2, 0), (3, 1.3), (9, 1.3)]), 0.2))
+    )
+    assert (found.pose and found.pose.method, found.measurements.rim.width) == (method, pytest.approx(6, abs=0.1))
+
+
 def test_a_narrow_funnel_in_flat_mucosa_is_no_connection():
     found = design(jaw(sites.revolve(np.array([(0, 1), (1.2, 1), (1.4, 3), (9, 3)]), 0.2)))
     assert found.pose is None and found.case.seen.funnel.rim.width == pytest.approx(2.8, abs=0.1)

@@ -48,9 +48,16 @@ def test_a_scan_body_may_pass_through_the_antagonist():
     assert design(jaw(hardware=body), scan_body=body, antagonist=sites.antagonist(11)).parts
 
 
-@pytest.mark.parametrize("scanned", [sites.scan_body(radius=2.45), sites.noisy(sites.scan_body(), 0.2)])
-def test_a_scan_body_that_fits_badly_is_refused(scanned):
-    with pytest.raises(DentalScanError, match=r"worse than 0\.1 mm"):
+@pytest.mark.parametrize(
+    ("scanned", "cause"),
+    [
+        (sites.scan_body(radius=2.45), r"4\.9 mm wide; check the library file"),
+        (sites.scan_body(radius=2.35), r"worse than 0\.1 mm"),
+        (sites.noisy(sites.scan_body(), 0.2), r"worse than 0\.1 mm"),
+    ],
+)
+def test_a_scan_body_that_fits_badly_is_refused(scanned, cause):
+    with pytest.raises(DentalScanError, match=cause):
         design(jaw(hardware=scanned), scan_body=sites.scan_body())
 
 

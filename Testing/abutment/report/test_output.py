@@ -22,7 +22,7 @@ def test_the_json_holds_each_size_with_its_source_and_each_part_with_its_checks(
     assert [path.name for path in paths] == ["lower.v2-36.json", "lower.v2-36.html"]
     record = json.loads(paths[0].read_text(encoding="utf-8"))
     assert record["transgingival"] == {"mm": pytest.approx(2.57, abs=0.03), "source": "measured", "interval": None}
-    assert record["diameter"] == {"mm": 5.2, "source": "predicted", "interval": [4.5, pytest.approx(5.6, abs=0.1)]}
+    assert record["diameter"] == {"mm": 5.2, "source": "predicted", "interval": [4.5, 6]}
     assert record["prediction"]["intervals"]["diameter"] == [4.5, 6]
     assert record["prediction"]["nearest_size"] == {"transgingival": 2, "diameter": 5, "height": 5.5, "verified": False}
     assert (record["measurements"]["restorative_space"], record["measurements"]["mesiodistal_gap"]) == (12, 10)

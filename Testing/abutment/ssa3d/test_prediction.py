@@ -27,7 +27,10 @@ def sites():
     """Sites on a validation jaw."""
     jaw, rng = load_jaw(DATA / "3d-iosseg" / "train" / "020_L.ply"), np.random.default_rng(0)
     counts = {"open": 6, "closed": 2}
-    return {kind: [simulate_site(jaw, 36, kind, rng, spacing=0.4) for _ in range(n)] for kind, n in counts.items()}
+    return {
+        kind: [simulate_site(jaw, 36, kind, rng, spacing=0.4, floor="connection") for _ in range(n)]
+        for kind, n in counts.items()
+    }
 
 
 def cuff(scan):
@@ -43,7 +46,7 @@ def test_the_shipped_weights_are_small_know_the_catalogue_and_say_that_they_are_
     assert SHIPPED_WEIGHTS.stat().st_size < 15e6
     for system, names in load_catalogue().series.items():
         for series in names:
-            *estimates, simulated = asdict(predict(JAW, SITE, system, series)).values()
+            *estimates, simulated, _ = asdict(predict(JAW, SITE, system, series)).values()
             assert simulated is True
             assert all(0 <= each["interval"][0] <= each["mm"] < each["interval"][1] for each in estimates)
 

@@ -57,7 +57,7 @@ def align_axis(samples: Samples, frame: Frame) -> Turned | None:
         return Residuals(moment[:, 2], turns)
 
     fitted = robust_fit(frame, moments, _SCALES, damping=0.3)
-    return fitted and Turned(fitted, _wall_radius(Polar.of(few, fitted)), samples)
+    return Turned(fitted, _wall_radius(Polar.of(few, fitted)), samples) if fitted else None
 
 
 def _wall_radius(polar: Polar) -> float:

@@ -27,6 +27,7 @@ _MOST_RESIDUAL = 0.05
 _EXACT = 0.018  # a median residual that no tooth has
 _ROUND_SHARE, _EXACT_ROUND_SHARE = 0.8, 0.6  # A cusp can be three quarters round; a broad flat leaves less than that.
 _WALL_SHARE, _LID_SHARE = 0.4, 0.75  # of the way round that must show
+_WIDEST = 4.4  # radius
 _LEAST_RADIUS, _MOST_FLARE = 1.2, 1.2  # of the wall, and how far it may stray from its usual radius
 _MUCOSA_RING = (0.25, 0.55)  # outside the wall
 _CLEAR_OF_MUCOSA = 0.5  # Lower down, steep mucosa would pass for wall and tilt the axis.
@@ -70,7 +71,7 @@ def fit_turned_body(turned: Turned, on_teeth: np.ndarray) -> Hardware | None:
     distances[top], distances[wall] = np.abs(lid.residuals.values), np.abs(side.residuals.values)
     frame = frame.raised(height)
     heights, radii = machined_wall(Polar.of(turned.samples, frame), wall_range(radius))
-    if not len(heights):
+    if not len(heights) or radii.max() > _WIDEST:
         return None
     exposed = (polar.r < radius + _MACHINED_WITHIN * 2) & (polar.r > 0.4 * radius) & (polar.z < height + STEP * 2)
     exposed &= polar.z > np.minimum(mucosa[polar.sector], height - _PROUD)
@@ -99,12 +100,12 @@ def wall_range(radius: float) -> tuple[float, float]:
 
 def _summit(lid: Outline) -> float:
     """The top's height. A scanner rounds a dome off at the screw's recess, so its slope is carried on to there."""
-    peak = int(lid.values.argmax())
-    dome = (lid.places > lid.places[peak] + STEP / 2) & (lid.places < lid.places[peak] + _DOME)
+    peak = int((lid.values > lid.values.max() - _EXACT).argmax())
+    dome = (lid.places > lid.places[peak]) & (lid.places < min(lid.places[peak] + _DOME, lid.places[-1] - _DOME / 2))
     if dome.sum() < 3:
-        return float(lid.values[peak])
+        return float(lid.values.max())
     edge = np.polyval(np.polyfit(lid.places[dome], lid.values[dome], 1), max(lid.places[peak] - STEP / 2, 0))
-    return float(np.clip(edge, lid.values[peak] - _EXACT, lid.values[peak] + _MACHINED_WITHIN / 2))
+    return float(np.clip(edge, lid.values.max() - _EXACT, lid.values.max() + _MACHINED_WITHIN / 2))
 
 
 def _top_and_wall(polar: Polar, radius: float, scale: float) -> tuple[np.ndarray, np.ndarray]:

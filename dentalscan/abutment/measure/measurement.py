@@ -76,7 +76,7 @@ def measure(
         profiles = replace(profiles, heights=profiles.heights - level)
         frame, rim, level = frame.raised(level), rim.raised(-level), 0.0
     above = overhead(surroundings.antagonist, frame)
-    ridge, roof = rim and ridge_line(patch, frame, rim), above.lowest
+    ridge, roof = ridge_line(patch, frame, rim) if rim else None, above.lowest
 
     lines = {} if ridge is None else {"ridge_width": ridge}
     heights: dict[str, float | None] = dict.fromkeys(SIDES)

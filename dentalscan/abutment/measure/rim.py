@@ -31,10 +31,11 @@ _WALL_ABOVE_COST, _RADIUS_COST, _TOOTH_COST, _SMOOTHNESS = 1.0, 0.08, 0.15, (4.0
 _MOST_JUMP_COST = 4.0  # so that one odd profile cannot drag its neighbours along
 _MOST_WALL_ABOVE = 1.2  # mm
 _LEAST_TURN, _OPEN_SHARE = np.radians(15), 0.65  # A funnel has a lip this sharp on this share of the bearings.
-_HOLE_WIDTH, _HOLE_MARGIN = 0.3, 0.2  # mm: a narrower break is a crack, and so near a hole the lip may be in it
+_HOLE_WIDTH, _HOLE_MARGIN = 0.2, 0.2  # mm: a narrower break is a crack, and so near a hole the lip may be in it
 _BLUNT_MARGIN = 1.2  # mm: the same for a stretch without a corner
 _INSIDE_HOLE = 2.0  # A hole beyond a point counts as this much nearer, since the wall may go on in it.
 _SPIKE_WIDTH, _MOST_SPIKE = 7, 0.8  # bearings and mm: no mucosa has so narrow a notch or peak
+_STEP_IN_FLOOR, _ENCLOSED_SHARE = 0.3, 0.8  # mm, and the share of the bearings
 _MOST_SEAM = 0.65  # mm between a body and mucosa that is not joined to it
 _SLOPE_RUN = 0.3  # mm of mucosa whose slope is carried on to a body's wall
 _CONTACT_SLOPES = (-3.0, 1.5)
@@ -82,23 +83,38 @@ def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
     clear[usable[nearest] != np.arange(BEARINGS)] = 0
     turns = _turns(radii, heights)
     # The wall goes on above a point if later mucosa stands over the cone that rises from it.
-    rise = np.where((on_teeth > 0.5) | (clear <= 0), -np.inf, heights - _RIDGE_SLOPE * radii)
+    real = (on_teeth < 0.5) & (clear > 0)
+    rise = np.where(real, heights - _RIDGE_SLOPE * radii, -np.inf)
     wall_above = np.maximum.accumulate(rise[:, ::-1], axis=1)[:, ::-1] - (heights - _RIDGE_SLOPE * radii)
     scores = turns - _WALL_ABOVE_COST * np.clip(wall_above, 0, _MOST_WALL_ABOVE)
     scores -= _RADIUS_COST * radii + _TOOTH_COST * on_teeth
     outside = (radii < _RADIUS_RANGE[0]) | (radii > _RADIUS_RANGE[1])
-    scores[outside | (heights < above) & (profiles.wall is None)] -= np.pi
+    scores[outside] -= np.pi
     scores[:, : _ARMS[-1]] = -np.inf
-    path = np.arange(BEARINGS), _best_closed_path(scores, radii, heights)
-    # Where the curve has no corner to hold it, it may only be passing a hole or a tooth.
-    is_corner = turns[path] > _LEAST_TURN
-    seen = np.where(is_corner, clear[path] > _HOLE_MARGIN, (clear[path] > _BLUNT_MARGIN) & (on_teeth[path] < 0.5))
-    seen &= np.abs(heights[path] - median_filter(heights[path], _SPIKE_WIDTH, mode="wrap")) < _MOST_SPIKE
-    if profiles.wall is not None:
-        return _bridged(radii[path], heights[path], seen, "contact")
-    has_lip = is_corner & (heights[path] > above) & ~outside[path]
-    if (has_lip & seen & (on_teeth[path] < 0.5)).sum() >= _OPEN_SHARE * max(seen.sum(), _OPEN_SHARE * BEARINGS):
-        return _bridged(radii[path], heights[path], seen, "lip")
+
+    def traced(lowest: np.ndarray | float) -> tuple[Rim | None, bool]:
+        """The best curve above some heights, and whether it is a lip."""
+        is_low = heights <= np.reshape(lowest, (-1, 1))
+        path = np.arange(BEARINGS), _best_closed_path(scores - np.pi * (is_low & is_open), radii, heights)
+        # Where the curve has no corner to hold it, it may only be passing a hole or a tooth.
+        is_corner, on_mucosa = (turns[path] > _LEAST_TURN) & ~is_low[path], on_teeth[path] < 0.5
+        seen = np.where(is_corner, clear[path] > _HOLE_MARGIN, (clear[path] > _BLUNT_MARGIN) & on_mucosa)
+        seen &= np.abs(heights[path] - median_filter(heights[path], _SPIKE_WIDTH, mode="wrap")) < _MOST_SPIKE
+        lips = (is_corner & seen & on_mucosa & ~outside[path]).sum()
+        is_lip = lips >= _OPEN_SHARE * max(seen.sum(), _OPEN_SHARE * BEARINGS)
+        return _bridged(radii[path], heights[path], seen, "lip" if is_open else "contact"), bool(is_lip)
+
+    is_open = profiles.wall is None
+    rim, is_lip = traced(above)
+    if not is_open:
+        return rim
+    if rim and is_lip:
+        # A lip with higher mucosa all round it may be a step in the floor, such as the edge of a screw's socket.
+        crests = np.where(real & ~outside, heights, -np.inf).max(axis=1)
+        if (crests > rim.heights + _STEP_IN_FLOOR).mean() >= _ENCLOSED_SHARE:
+            outer, is_lip = traced(rim.heights + _STEP_IN_FLOOR)
+            return outer if is_lip else rim
+        return rim
     column = np.searchsorted(RADII, CLOSED_RADIUS - 1e-9)
     ring = profiles.heights[:, column]
     return _bridged(np.full(BEARINGS, CLOSED_RADIUS), ring, np.isfinite(ring) & ~profiles.on_teeth[:, column], "closed")
@@ -116,9 +132,9 @@ def _resampled(profiles: Profiles, rows: np.ndarray) -> np.ndarray:
     if profiles.wall is not None:
         on_wall = r[first] - profiles.wall[rows] < _MOST_SEAM
         contact = np.where(on_wall, np.minimum(profiles.wall[rows], r[first] - HARDWARE_MARGIN), r[first])
-        starts = row[first], column[first] - 1, contact, _carried_to(contact, row, first, r, z), on_teeth[first]
-        row, column, r, z, on_teeth = map(np.insert, (row, column, r, z, on_teeth), [first] * 5, starts)
-        first = first + np.arange(len(rows))
+        added = row[first], column[first] - 1, contact, _carried_to(contact, row, first, r, z), on_teeth[first]
+        row, column, r, z, on_teeth = map(np.insert, (row, column, r, z, on_teeth), [first] * 5, added)
+        first = np.searchsorted(row, np.arange(len(rows)))
     last = np.append(first[1:], len(row)) - 1
 
     # All the profiles lie along one line, far apart, so that one interpolation serves them all.

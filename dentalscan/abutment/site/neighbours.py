@@ -65,8 +65,8 @@ def with_gum_lines_in_creases(
     labels, centroids = segmentation.labels.copy(), segmentation.mesh.centroids
     # The teeth of one span share their neighbours.
     for tooth in {neighbours_of(segmentation, tooth): tooth for tooth in teeth}.values():
-        neighbours, up = neighbours_of(segmentation, tooth), place_of(segmentation, tooth).up
-        if None in neighbours:
+        neighbours, up = list(filter(None, neighbours_of(segmentation, tooth))), place_of(segmentation, tooth).up
+        if len(neighbours) < 2:
             continue
         crowns = [centroids[labels == number] for number in neighbours]
         for number, end in zip(neighbours, _facing_points(*crowns), strict=True):
