@@ -24,6 +24,7 @@ from dentalscan.files.paths import PathLike
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import as_mesh
 from dentalscan.mesh.units import MILLIMETRES
+from dentalscan.process.threads import one_thread_per_operation
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import Jaw
@@ -132,6 +133,7 @@ def design_abutment(
         raise error if isinstance(scan, Mesh | Segmentation) else DentalScanError(f"{scan}: {error}") from None
 
 
+@one_thread_per_operation()
 def design_implants(
     scans: Scans,
     prescription: Prescription,

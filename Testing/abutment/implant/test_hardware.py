@@ -51,8 +51,8 @@ def test_a_scan_body_may_pass_through_the_antagonist():
 @pytest.mark.parametrize(
     ("scanned", "cause"),
     [
-        (sites.scan_body(radius=2.45), r"4\.9 mm wide; check the library file"),
-        (sites.scan_body(radius=2.35), r"worse than 0\.1 mm"),
+        (sites.scan_body(radius=3), r"6\.0 mm wide; check the library file"),
+        (sites.scan_body(radius=2.45), r"worse than 0\.1 mm"),
         (sites.noisy(sites.scan_body(), 0.2), r"worse than 0\.1 mm"),
     ],
 )

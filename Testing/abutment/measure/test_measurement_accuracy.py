@@ -7,7 +7,7 @@ from Training.segmentation.datasets import find_jaws
 
 @needs_data
 def test_simulated_sites_of_every_kind_are_measured_within_the_limits():
-    sites = list(islice(simulated_sites(find_jaws(DATA / "3d-iosseg" / "train"), 0.01, 0, plain=True, lip=0.35), 8))
+    sites = list(islice(simulated_sites(find_jaws(DATA / "3d-iosseg" / "train"), 0.01, 0, plain=True, spacing=0.12), 8))
     assert len({site.kind for site in sites}) == 4
     for site in sites:
         design = design_for(site)

@@ -14,7 +14,7 @@ from dentalscan.abutment.implant.turned_body import fit_turned_body
 from dentalscan.abutment.pose import MOST_TILT, ImplantPose
 from dentalscan.abutment.site.gap import place_of
 from dentalscan.abutment.site.hardware import Hardware
-from dentalscan.abutment.site.patch import Patch, patch_at
+from dentalscan.abutment.site.patch import SEARCH_REACH, Patch, patch_at
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA
 
@@ -22,6 +22,7 @@ _SAME_IMPLANT = 2.0  # mm between axes
 _FILLS_PLACE = 3.0  # mm from a tooth's place, within which an implant leaves no room for another
 _SAME_SITE = 4.0  # mm
 _NEAR_BODY = 0.5  # mm
+_WHOLE_WITHIN = SEARCH_REACH + 1
 _NECK = 4.0  # mm below a crown's centre
 
 
@@ -120,7 +121,8 @@ def find_hardware(patch: Patch, library: Library | None) -> list[Sighting]:
     if library and not any(each.pose for each in found):
         bodies = filter(None, (register_library(patch, library, axis) for axis in summit_axis(patch, library)))
         found = [*(Sighting(body, library=library) for body in bodies if body.residual <= MOST_RESIDUAL), *found]
-    return found + misfits
+    # Further out, the patch's samples hold only a part of a body.
+    return [each for each in found + misfits if np.abs(patch.place.local(each.frame.origin)[:2]).max() < _WHOLE_WITHIN]
 
 
 def _is_taken(axis: Frame, found: Sequence[Sighting]) -> bool:

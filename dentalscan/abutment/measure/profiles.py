@@ -13,8 +13,8 @@ from dentalscan.abutment.site.surfaces import highest
 
 RADIAL_STEP = 0.02  # mm
 RADII = np.arange(0.3, 6.5, RADIAL_STEP)
-HARDWARE_MARGIN = 0.16  # mm outside a body's wall, within which a scanner blends it with the mucosa
 
+_BLEND, _NOISE_REACH = 0.1, 2.5  # A body's wall blends into the mucosa over these mm, and these times its residual.
 _LABEL_DOUBT = 2.0  # mm above the mucosa up to which a surface that is numbered as a tooth may be mucosa too
 _BESIDE_BODY, _UNDER_BODY = 0.5, 2.5  # mm
 _STEP_HEIGHT = 0.6  # mm between neighbouring radii that needs a wall to be believed
@@ -42,7 +42,9 @@ def mucosa_profiles(patch: Patch, frame: Frame, hardware: Hardware | None, other
     bearing, on_tooth = fan.bearings[segment], patch.on_teeth[fan.faces[segment]]
     free = np.ones(len(z), bool)
     for body in filter(None, (hardware, *others)):
-        free &= ~body.covers(frame.to_scan(on_bearings(bearing, RADII[index], z)), HARDWARE_MARGIN)
+        free &= ~body.covers(
+            frame.to_scan(on_bearings(bearing, RADII[index], z)), _BLEND + _NOISE_REACH * body.residual
+        )
 
     cells = bearing * len(RADII) + index
 
@@ -66,7 +68,7 @@ def mucosa_profiles(patch: Patch, frame: Frame, hardware: Hardware | None, other
     if (feet > 0).mean() < _CLIFF_SHARE:
         return Profiles(heights, on_teeth, None)
     wall = RADII[np.where(feet > 0, feet, int(np.median(feet[feet > 0])))] - _CLIFF_STEPS * RADIAL_STEP
-    return Profiles(np.where(wall[:, None] + HARDWARE_MARGIN < RADII, heights, np.nan), on_teeth, wall)
+    return Profiles(np.where(wall[:, None] + 1.5 * _BLEND < RADII, heights, np.nan), on_teeth, wall)
 
 
 def _wall_radii(heights: np.ndarray, frame: Frame, hardware: Hardware) -> np.ndarray:

@@ -6,12 +6,12 @@ axis. A body's wall is continued below the mucosa, so that the line of contact i
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from dentalscan.abutment.measure.profiles import HARDWARE_MARGIN, RADII, Profiles
+from dentalscan.abutment.measure.profiles import RADII, Profiles
 from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS, on_bearings
 
 CLOSED_RADIUS = 2.0  # mm from the axis at which mucosa without an opening is measured
@@ -31,9 +31,8 @@ _WALL_ABOVE_COST, _RADIUS_COST, _TOOTH_COST, _SMOOTHNESS = 1.0, 0.08, 0.15, (4.0
 _MOST_JUMP_COST = 4.0  # so that one odd profile cannot drag its neighbours along
 _MOST_WALL_ABOVE = 1.2  # mm
 _LEAST_TURN, _OPEN_SHARE = np.radians(15), 0.65  # A funnel has a lip this sharp on this share of the bearings.
-_HOLE_WIDTH, _HOLE_MARGIN = 0.2, 0.2  # mm: a narrower break is a crack, and so near a hole the lip may be in it
+_HOLE_WIDTH, _HOLE_MARGIN = 0.2, 0.4  # mm: a narrower break is a crack, and so near a hole the lip may be in it
 _BLUNT_MARGIN = 1.2  # mm: the same for a stretch without a corner
-_INSIDE_HOLE = 2.0  # A hole beyond a point counts as this much nearer, since the wall may go on in it.
 _SPIKE_WIDTH, _MOST_SPIKE = 7, 0.8  # bearings and mm: no mucosa has so narrow a notch or peak
 _STEP_IN_FLOOR, _ENCLOSED_SHARE = 0.3, 0.8  # mm, and the share of the bearings
 _MOST_SEAM = 0.65  # mm between a body and mucosa that is not joined to it
@@ -99,7 +98,8 @@ def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
         # Where the curve has no corner to hold it, it may only be passing a hole or a tooth.
         is_corner, on_mucosa = (turns[path] > _LEAST_TURN) & ~is_low[path], on_teeth[path] < 0.5
         seen = np.where(is_corner, clear[path] > _HOLE_MARGIN, (clear[path] > _BLUNT_MARGIN) & on_mucosa)
-        seen &= np.abs(heights[path] - median_filter(heights[path], _SPIKE_WIDTH, mode="wrap")) < _MOST_SPIKE
+        for values in (radii[path], heights[path]):
+            seen &= np.abs(values - median_filter(values, _SPIKE_WIDTH, mode="wrap")) < _MOST_SPIKE
         lips = (is_corner & seen & on_mucosa & ~outside[path]).sum()
         is_lip = lips >= _OPEN_SHARE * max(seen.sum(), _OPEN_SHARE * BEARINGS)
         return _bridged(radii[path], heights[path], seen, "lip" if is_open else "contact"), bool(is_lip)
@@ -125,15 +125,16 @@ def _resampled(profiles: Profiles, rows: np.ndarray) -> np.ndarray:
 
     Each is continued at both ends, so that every real point has arms. Its first real point has the index _ARMS[-1].
     """
-    row, column = np.nonzero(np.isfinite(profiles.heights[rows]))
+    row, column = np.argwhere(np.isfinite(profiles.heights[rows])).T
     r, z, on_teeth = RADII[column], profiles.heights[rows[row], column], profiles.on_teeth[rows[row], column]
     first = np.searchsorted(row, np.arange(len(rows)))
     on_wall = np.zeros(len(rows), bool)
     if profiles.wall is not None:
         on_wall = r[first] - profiles.wall[rows] < _MOST_SEAM
-        contact = np.where(on_wall, np.minimum(profiles.wall[rows], r[first] - HARDWARE_MARGIN), r[first])
+        contact = np.where(on_wall, np.minimum(profiles.wall[rows], r[first]), r[first])
         added = row[first], column[first] - 1, contact, _carried_to(contact, row, first, r, z), on_teeth[first]
-        row, column, r, z, on_teeth = map(np.insert, (row, column, r, z, on_teeth), [first] * 5, added)
+        arrays: list[Any] = [np.insert(a, first, b) for a, b in zip((row, column, r, z, on_teeth), added, strict=True)]
+        row, column, r, z, on_teeth = arrays
         first = np.searchsorted(row, np.arange(len(rows)))
     last = np.append(first[1:], len(row)) - 1
 
@@ -156,7 +157,7 @@ def _resampled(profiles: Profiles, rows: np.ndarray) -> np.ndarray:
     starts = np.sort(np.concatenate([length[holes], length[last[~on_teeth[last]]], [np.inf]]))
     ends = np.sort(np.concatenate([length[holes + 1], length[first[~on_wall]], [-np.inf]]))
     clear = np.minimum(
-        (starts[np.searchsorted(starts, real)] - real) / _INSIDE_HOLE,
+        starts[np.searchsorted(starts, real)] - real,
         real - ends[np.searchsorted(ends, real, "right") - 1],
     )
     in_hole = np.searchsorted(length[holes], real) > np.searchsorted(length[holes + 1], real)

@@ -54,8 +54,8 @@ def crossings(segments: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, 
     Returns each crossing's segment, its index among the positions, and its second coordinate.
     """
     (u0, v0), (u1, v1) = segments[:, 0].T, segments[:, 1].T
-    first = np.searchsorted(positions, np.minimum(u0, u1))
-    segment, index = _runs(first, np.searchsorted(positions, np.maximum(u0, u1)) - first)
+    first, last = np.searchsorted(positions, np.sort([u0, u1], axis=0))
+    segment, index = _runs(first, last - first)
     return segment, index, v0[segment] + (positions[index] - u0[segment]) * (v1 - v0)[segment] / (u1 - u0)[segment]
 
 

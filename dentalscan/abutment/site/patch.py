@@ -14,7 +14,7 @@ SEARCH_REACH = 7.0  # mm from a place's centre, along and across the arch, withi
 
 # Corners of boxes about the place, as mesial, buccal and occlusal millimetres.
 _CROP = (-16, -18, -24), (16, 16, 20)
-_SAMPLED = (-10, -10, -16), (10, 10, 18)
+_SAMPLED = (-10.5, -10.5, -16), (10.5, 10.5, 18)
 _MOST_SAMPLES = 60_000
 
 

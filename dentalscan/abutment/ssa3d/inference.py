@@ -15,6 +15,7 @@ from dentalscan.abutment.ssa3d.prompts import implant_text, prompt_texts
 from dentalscan.devices import choose_device, run_on
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.process.threads import one_thread_per_operation
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.weights import load_weights, save_weights
 
@@ -90,7 +91,8 @@ def predict(
 ) -> Prediction | None:
     """Estimate the abutment for a gap, or None for a system and series that the weights never saw."""
     work = partial(_predict, segmentation, site, implant_text(system, series), Path(weights or SHIPPED_WEIGHTS))
-    prediction, warnings = run_on(device, work)
+    with one_thread_per_operation():
+        prediction, warnings = run_on(device, work)
     return prediction and replace(prediction, warnings=tuple(warnings))
 
 
