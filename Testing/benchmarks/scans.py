@@ -11,7 +11,7 @@ from Testing.data import DATA
 SCANS = {
     "sextant": (DATA / "raw" / "sextant-104k.ply", None),
     "200k": (DATA / "raw" / "upper-edentulous-spans-200k.ply", None),
-    "uncertain": (DATA / "raw" / "bite-lower-cast.ply", None),  # 222,400 faces, whose numbers need the extra passes
+    "uncertain": (DATA / "raw" / "bite-lower-cast.ply", None),  # 222,400 faces, on a base, with uncertain numbers
     "2m": (DATA / "raw" / "upper-edentulous-spans-200k.ply", 2_000_000),
     "sample": (SAMPLE_SCAN, None),
 }

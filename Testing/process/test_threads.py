@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import dentalscan
 from dentalscan.process.threads import one_thread_per_operation, side_by_side
 from dentalscan.resources import SAMPLE_SCAN
-from dentalscan.segmentation import labelling
 
 
 def settings(_=None):
@@ -35,9 +34,8 @@ def test_passes_run_side_by_side_on_one_thread_each_and_the_callers_settings_ret
 
 
 def test_segmenting_gives_the_same_labels_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(labelling, "_AUGMENT_BELOW", 2.0)
     seen = {}
     result = dentalscan.segment(SAMPLE_SCAN, device="cpu", progress=lambda stage, _: seen.update({stage: settings()}))
-    assert seen["Downsampling"] == seen["Checking uncertain teeth"] == (1, 1) and settings() == (2, 2)
+    assert seen["Downsampling"] == seen["Finding teeth"] == (1, 1) and settings() == (2, 2)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     np.testing.assert_array_equal(dentalscan.segment(SAMPLE_SCAN, device="cpu").labels, result.labels)

@@ -58,9 +58,7 @@ def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report:
         raise DentalScanError("it seems to hold both jaws; export the upper and the lower as separate files")
 
     report("Finding teeth", 0.5)
-    labelling = label_teeth(
-        model, copy.coarse, copy.bearing.rotation, jaw, pin, lambda: report("Checking uncertain teeth", 0.65)
-    )
+    labelling = label_teeth(model, copy.coarse, copy.bearing.rotation, jaw, pin)
     jaw_chance, warnings = _judge_jaw(jaw is not None, labelling)
     report("Refining borders", 0.8)
     labels = labelling.numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.chances)]

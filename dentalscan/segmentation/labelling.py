@@ -1,7 +1,6 @@
 """Numbered teeth on a downsampled mesh: CrossTooth's evidence, clustered into crowns and numbered along the arch."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -24,7 +23,6 @@ Pin = tuple[int, np.ndarray]
 _MIRROR = np.diag([-1.0, 1, 1, 1])
 _PIN_REACH = 8.0  # mm
 _WELL_POSED = 15.0  # degrees
-_AUGMENT_BELOW = 0.99  # a number less certain than this has the network look twice more
 _LEAST_TOOTH_AREA = 40.0  # square millimetres
 
 
@@ -37,14 +35,13 @@ class NoTeeth(DentalScanError):
 
 @dataclass(frozen=True)
 class Labelling:
-    """(F, L) chances of the (L,) FDI `numbers`, gingiva first; their confidence, and the least of any but a remnant's;
-    the area of the largest tooth left unnumbered; the numbering's score; the jaw numbered; the log-odds that the shape
-    is an upper's; and the median tooth face's chance of being one."""
+    """(F, L) chances of the (L,) FDI `numbers`, gingiva first; their confidence; the area of the largest tooth left
+    unnumbered; the numbering's score; the jaw numbered; the log-odds that the shape is an upper's; and the median tooth
+    face's chance of being one."""
 
     chances: np.ndarray
     numbers: np.ndarray
     confidence: np.ndarray
-    least_confidence: float
     unnumbered_area: float
     score: float
     jaw: Jaw
@@ -59,26 +56,18 @@ class Labelling:
 
 @dataclass(frozen=True)
 class _Look:
-    """The evidence on a mesh under one rotation, and the teeth read from it."""
+    """The teeth found on a mesh under one rotation."""
 
     rotation: np.ndarray
-    evidence: Evidence
     labelling: Labelling
 
 
-def label_teeth(
-    model: Model,
-    mesh: Mesh,
-    rotation: np.ndarray,
-    jaw: Jaw | None,
-    pin: Pin | None = None,
-    on_augmenting: Callable[[], None] = lambda: None,
-) -> Labelling:
+def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None) -> Labelling:
     """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show a better pose."""
 
     def look_from(rotation: np.ndarray) -> _Look:
         evidence = gather_evidence(model, rotated(mesh, rotation))
-        return _Look(rotation, evidence, _labelled(mesh, evidence, jaw, pin))
+        return _Look(rotation, _labelled(mesh, evidence, jaw, pin))
 
     look = look_from(rotation)
     if pin is not None and len(look.labelling.numbers) < 10:
@@ -92,29 +81,20 @@ def label_teeth(
             break
         look = look_from(fitted)
     labelling = look.labelling
-    if labelling.least_confidence < _AUGMENT_BELOW:
-        on_augmenting()
-        labelling = _labelled(mesh, _augmented(model, rotated(mesh, look.rotation), look.evidence), jaw, pin)
     if labelling.sureness < model.config.least_sureness:
         raise NoTeeth
     return labelling
 
 
 def gather_evidence(model: Model, mesh: Mesh) -> Evidence:
-    """CrossTooth's mean answer for a mesh in the centred jaw frame and for its mirror image."""
+    """CrossTooth's mean answer for a mesh in the centred jaw frame and for its mirror image.
+
+    More passes in slightly other poses number no more teeth right, even on validation jaws whose numbers are uncertain.
+    """
     answers = side_by_side(lambda mirrored: _answer(model, mesh, mirrored), [False, True])
     chances, offsets, upper = ((one + other) / 2 for one, other in zip(*answers, strict=True))
     upper = np.average(upper, weights=1.001 - chances[:, 0])
     return Evidence(chances, mesh.centroids + offsets, float(upper), mesh.areas)
-
-
-def _augmented(model: Model, mesh: Mesh, evidence: Evidence) -> Evidence:
-    """Test-time augmentation: the class probabilities averaged with two more passes, in slightly other poses.
-
-    One of the two is mirrored. Mirroring both as well doubles the time, and gains nothing on validation jaws.
-    """
-    others = side_by_side(lambda sign: _answer(model, _perturbed(mesh, sign), mirrored=sign > 0)[0], [1, -1])
-    return replace(evidence, chances=(2 * evidence.chances + sum(others)) / 4)
 
 
 @torch.inference_mode()
@@ -146,7 +126,6 @@ def _labelled(mesh: Mesh, evidence: Evidence, jaw: Jaw | None, pin: Pin | None) 
         without_islands(mesh, chances),
         np.array([GINGIVA, *class_numbers(jaw)[places + 1]]),
         np.array([1, *confidence]),
-        float(numbering.confidence[kept].min()),
         float(np.delete(crowns.areas, kept).max(initial=0)),
         numbering.score,
         jaw,
@@ -163,12 +142,6 @@ def _numbered(mesh: Mesh, evidence: Evidence, jaw: Jaw, pin: Pin | None) -> tupl
         return crowns, number_crowns(crowns, jaw)
     place = int(classes_of(np.array(pin[0]), jaw)) - 1
     return crowns, number_crowns(crowns, jaw, (_pinned_crown(mesh, evidence, crowns, pin), place))
-
-
-def _perturbed(mesh: Mesh, sign: int) -> Mesh:
-    """The mesh turned a few degrees and moved, so that it falls into other grid cells and pixels."""
-    turn = Rotation.from_rotvec(sign * np.array([5, 0, 6]), degrees=True)
-    return Mesh(turn.apply(mesh.vertices) + sign * np.array([0.7, 1.5, 0.5]), mesh.faces)
 
 
 def _pinned_crown(mesh: Mesh, evidence: Evidence, crowns: Crowns, pin: Pin) -> int:
