@@ -8,12 +8,14 @@ import sys
 
 import pytest
 
+import dentalscan
 from dentalscan.errors import DentalScanError
 from dentalscan.files.ledger import Ledger
+from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.segmentation import editing
 from dentalscan.segmentation.exports import export
 from dentalscan.segmentation.storage import load_segmentation, save_segmentation
-from dentalscan.study import resuming, run_study
+from dentalscan.study import AbutmentJob, resuming, run_study
 from Testing.data import ROOT
 from Testing.study.jobs import CopyJob, PaintJob, make, visible
 
@@ -161,3 +163,14 @@ def test_an_output_folder_that_was_moved_alone_resumes(tmp_path, out):
     (scan,) = make(tmp_path, {"a.stl": "A"})
     run_study(CopyJob(), scan, out)
     assert statuses(run_study(CopyJob(), scan, shutil.move(out, tmp_path / "far" / "away"))) == ["kept"]
+
+
+def test_the_abutment_command_uses_corrected_labels_and_its_files_hold_no_path(tmp_path, out):
+    corrected = editing.shift(dentalscan.segment(SAMPLE_SCAN), 47, 46, -1)
+    vtp, _ = save_segmentation(corrected, tmp_path / "Ada Smith", "lower")
+    (vtk,) = export(corrected, tmp_path / "Ada Smith", "lower", ["vtk"])
+    job = AbutmentJob(system="OSSTEM", series="R", tooth=36, antagonist=SAMPLE_ANTAGONIST)
+    for scan, outcome in zip([vtp, vtk], run_study(job, [vtp, vtk], out, workers=1).outcomes, strict=True):
+        assert all(f"read from {scan.name}" in path.read_text(encoding="utf-8") for path in outcome.files)
+    shared = b"".join((out / name).read_bytes() for name in visible(out))
+    assert b"Smith" not in shared and bytes(SAMPLE_ANTAGONIST.parent) not in shared
