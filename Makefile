@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check package benchmark
+.PHONY: demo test test-slicer check package benchmark
 
 demo: .venv/ready
 	$(BIN)/dentalscan segment Resources/sample --out out --picture
@@ -10,6 +10,9 @@ demo: .venv/ready
 
 test: .venv/ready
 	$(BIN)/python -m pytest
+
+test-slicer: .venv/ready
+	@$(BIN)/python -m Testing.desktop "$(SLICER)"
 
 check: .venv/ready
 	$(BIN)/ruff check .

@@ -7,9 +7,15 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}Lib/__init__.py
   ${MODULE_NAME}Lib/display.py
   ${MODULE_NAME}Lib/following.py
+  ${MODULE_NAME}Lib/inputs.py
   ${MODULE_NAME}Lib/logic.py
+  ${MODULE_NAME}Lib/making.py
   ${MODULE_NAME}Lib/nodes.py
+  ${MODULE_NAME}Lib/result.py
+  ${MODULE_NAME}Lib/revising.py
   ${MODULE_NAME}Lib/selftest.py
+  ${MODULE_NAME}Lib/staging.py
+  ${MODULE_NAME}Lib/stored.py
   ${MODULE_NAME}Lib/widget.py
   )
 

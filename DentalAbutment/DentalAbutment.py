@@ -6,6 +6,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 from DentalAbutmentLib import DentalAbutmentLogic
 from DentalAbutmentLib.following import watch_designs
 from DentalAbutmentLib.selftest import DentalAbutmentTest
+from DentalAbutmentLib.staging import register_layout
 from DentalAbutmentLib.widget import DentalAbutmentWidget
 
 # In a clone, the imports above are what makes dentalscan importable.
@@ -22,9 +23,9 @@ class DentalAbutment(ScriptedLoadableModule):
         self.parent.categories = [translate("qSlicerAbstractCoreModule", "Planning")]
         self.parent.contributors = ["The DentalScan contributors"]
         self.parent.helpText = _(
-            "Measures an implant's site on an intraoral scan and ranks the stock abutments that fit. Choose the scan, "
-            "the opposing jaw, the tooth and the implant, and press Apply. Drag the platform or the axis to correct "
-            "them. To try it, load DentalScanSample in the Sample Data module. Scans never leave this computer. "
+            "Measures an implant's site on an intraoral scan and ranks the stock abutments that fit. Load the case, "
+            "choose the implant and press Apply. Give a probe depth if it asks for one, or drag the platform or the "
+            "axis. To try it, load DentalScanSample in the Sample Data module. Scans never leave this computer. "
             "This is research software, not a medical device."
         )
         self.parent.acknowledgementText = _(
@@ -32,3 +33,4 @@ class DentalAbutment(ScriptedLoadableModule):
         )
         slicer.app.connect("startupCompleted()", register)
         slicer.app.connect("startupCompleted()", lambda: watch_designs(slicer.mrmlScene))
+        slicer.app.connect("startupCompleted()", lambda: register_layout(slicer.mrmlScene))

@@ -6,36 +6,96 @@ from typing import Any
 
 import numpy as np
 import slicer
+from vtkmodules.vtkCommonDataModel import vtkCellArray
 
 from DentalAbutmentLib.nodes import LINE, DesignNodes
+from dentalscan.abutment.case import Case
 from dentalscan.abutment.design import Design
+from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.parts.ranking import RankedPart
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.report.record import to_record
 from dentalscan.abutment.report.rows import summary_rows
 from dentalscan.abutment.ssa3d.prediction import SIZES
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _
 from dentalscan.scene.models import world_to_local
-from dentalscan.scene.nodes import fill_table, remove, set_points
+from dentalscan.scene.nodes import FOLDER, child, children, fill_table, list_under, nodes_of, remove, set_points, unlist
 from dentalscan.scene.views import show_section
 
 # Invoked on the scene when a design's nodes have changed.
 DESIGN_CHANGED = 61_001
 _HANDLE_LENGTH = 14.0  # mm from the platform to the point that sets the axis
-_SECTION_VIEWS = {"Red": "buccolingual", "Yellow": "mesiodistal"}
+_NO_HANDLES = np.zeros((0, 3))
+SECTION_VIEWS = {"Red": "buccolingual", "Yellow": "mesiodistal"}
+SECTION_HEIGHT = 24.0  # mm
+_SECTION_CENTRE = 6.0  # mm above the platform
 _GREEN, _BLUE, _YELLOW, _ORANGE = (0.1, 0.8, 0.3), (0.2, 0.6, 1.0), (1.0, 0.85, 0.1), (1.0, 0.5, 0.1)
-
-
-def handles(pose: ImplantPose | None) -> np.ndarray:
-    """The implant line's (2, 3) points, or none."""
-    return np.zeros((0, 3)) if pose is None else pose.platform + np.outer([0, _HANDLE_LENGTH], pose.axis)
 
 
 def show_implant(nodes: DesignNodes, pose: ImplantPose | None) -> None:
     """Put the movable line on a pose, or empty it."""
-    line = nodes.child("implant", "vtkMRMLMarkupsLineNode", _("implant"), _style_implant)
-    set_points(line, handles(pose), [_("Platform"), _("Axis")] if pose else [])
+    if nodes.read("resting"):  # The user's own word counts, even for a point on the funnel's floor.
+        nodes.note_found(_NO_HANDLES, resting=False)
+    _show_handles(nodes, _handles(pose.platform, pose.axis) if pose else _NO_HANDLES)
+
+
+def show_found(nodes: DesignNodes, case: Case, keep_moves: bool) -> None:
+    """Put the line where the implant was found or, if its depth is unknown, on the floor of its funnel."""
+    funnel, handles = case.seen and case.seen.funnel, _NO_HANDLES
+    if case.pose:
+        handles = _handles(case.pose.platform, case.pose.axis)
+    elif funnel:
+        handles = _handles(funnel.frame.origin, funnel.frame.up)
+    if keep_moves and nodes.is_moved and not nodes.is_resting:
+        nodes.note_found(handles if case.pose else _NO_HANDLES, resting=False)
+    else:
+        _show_handles(nodes, handles)
+        nodes.note_found(handles, resting=bool(funnel) and case.pose is None)
+
+
+def arrange(nodes: DesignNodes) -> None:
+    """List a design's nodes in a folder, which has an eye, and keep its handles to the views that they lie in."""
+    parameters, scene = nodes.parameters, nodes.parameters.GetScene()
+    if nodes.read("request") and nodes.read("found_handles") is None:  # A scene of the first release.
+        moved = nodes.read("method") in ("entered", None) and not nodes.read("request")["entered"]
+        nodes.note_found(_NO_HANDLES if moved else nodes.handles, resting=False)
+    if nodes.folder is None:
+        members = children(parameters)
+        folder = child(parameters, FOLDER, "vtkMRMLFolderDisplayNode", parameters.GetName())
+        list_under(folder, nodes.scan)
+        for node in members:
+            list_under(node, folder)
+        hierarchy = scene.GetSubjectHierarchyNode()
+        hierarchy.SetItemLevel(hierarchy.GetItemByDataNode(folder), "Folder")
+        unlist(parameters)
+        parameters.SetHideFromEditors(True)
+    if nodes.implant:
+        # A drag in any other slice view would pull the point into that view's plane.
+        views = [
+            *nodes_of(scene, "vtkMRMLViewNode"),
+            *(scene.GetSingletonNode(name, "vtkMRMLSliceNode") for name in SECTION_VIEWS),
+        ]
+        nodes.implant.GetDisplayNode().SetSliceProjection(False)
+        for view in filter(None, views):
+            nodes.implant.GetDisplayNode().AddViewNodeID(view.GetID())
+
+
+def _handles(platform: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    return platform + np.outer([0, _HANDLE_LENGTH], axis)
+
+
+def _show_handles(nodes: DesignNodes, handles: np.ndarray) -> None:
+    set_points(nodes.child("implant", "vtkMRMLMarkupsLineNode", _("implant"), _style_implant), handles)
+
+
+def _name_handles(nodes: DesignNodes) -> None:
+    """Slicer names a point that is placed by hand after its node."""
+    names = _("Funnel floor") if nodes.is_resting else _("Platform"), _("Axis")
+    for index, name in enumerate(names[: len(nodes.handles)]):
+        if nodes.implant.GetNthControlPointLabel(index) != name:
+            nodes.implant.SetNthControlPointLabel(index, name)
 
 
 def show_design(nodes: DesignNodes, design: Design) -> None:
@@ -43,6 +103,8 @@ def show_design(nodes: DesignNodes, design: Design) -> None:
     chosen = design.chosen
     _show_tables(nodes, summary_rows(design), design.parts)
     _show_lines(nodes, design.measurements.lines)
+    _show_rim(nodes, design)
+    _name_handles(nodes)
     if chosen:
         preview = nodes.child("preview", "vtkMRMLModelNode", _("abutment preview"), _style_preview)
         mesh = design.part_mesh(chosen.part)
@@ -63,27 +125,29 @@ def show_problem(nodes: DesignNodes, message: str) -> None:
     """Withdraw every value, since none holds for the scene as it is now."""
     _show_tables(nodes, [(_("No design"), message, "")], ())
     _show_lines(nodes, {})
+    _name_handles(nodes)
+    remove(nodes.rim)
     remove(nodes.preview)
     _set_parameters(nodes, {"summary": "", "part": "", "problem": message}, record=None, checks=[], method=None)
 
 
-def show_sections(nodes: DesignNodes, design: Design, height: float | None = None) -> None:
-    """Turn the red view to the buccolingual section through the implant, and the yellow to the mesiodistal."""
-    frame = design.measurements.frame.raised(5.0)
-    for view, plane in _SECTION_VIEWS.items():
+def show_sections(nodes: DesignNodes, place: Frame, height: float | None) -> None:
+    """Turn the red view to the buccolingual section through the implant, and the yellow to the mesiodistal.
+
+    Without an implant they pass through the middle of its `place`.
+    """
+    frame, handles = place, nodes.handles
+    if len(handles) == 2 and np.ptp(handles, axis=0).any():
+        frame = frame.moved(handles[0], handles[1] - handles[0]).raised(_SECTION_CENTRE)
+    for view, plane in SECTION_VIEWS.items():
         show_section(nodes.parameters.GetScene(), view, frame.planes[plane], height)
 
 
 def outline_in_sections(nodes: DesignNodes) -> None:
-    """Draw the scans in the slice views. One that was hidden stays hidden in 3D."""
+    """Draw the design's visible scans in the slice views."""
     for model in (nodes.scan, *nodes.companions.values()):
         model.CreateDefaultDisplayNodes()
-        display = model.GetDisplayNode()
-        if not display.GetVisibility():
-            display.SetVisibility3D(model is nodes.scan)
-            display.SetVisibility(True)
-        display.SetVisibility2D(True)
-        display.SetSliceIntersectionThickness(2)
+        model.GetDisplayNode().SetVisibility2D(True)
 
 
 def _set_parameters(nodes: DesignNodes, texts: dict[str, str], **values: Any) -> None:
@@ -136,6 +200,27 @@ def _show_lines(nodes: DesignNodes, lines: dict[str, np.ndarray]) -> None:
         set_points(node, ends, labels[::-1] if name == "ridge_width" else labels)  # Its first end is clear of the part.
 
 
+def _show_rim(nodes: DesignNodes, design: Design) -> None:
+    rim = design.measurements.rim
+    if rim is None:
+        remove(nodes.rim)
+        return
+    model = nodes.child("rim", "vtkMRMLModelNode", _("rim"), _style_rim)
+    points = world_to_local(model, design.measurements.frame.to_scan(rim.points))
+    polydata, lines = to_polydata(Mesh(points, np.zeros((0, 3), int))), vtkCellArray()
+    for start in np.flatnonzero(rim.seen & np.roll(rim.seen, -1)).tolist():
+        lines.InsertNextCell(2, [start, (start + 1) % len(points)])
+    polydata.SetLines(lines)
+    model.SetAndObservePolyData(polydata)
+
+
+def _style_rim(node: Any) -> None:
+    node.SetSelectable(False)
+    node.GetDisplayNode().SetColor(_GREEN)
+    node.GetDisplayNode().SetLighting(False)
+    node.GetDisplayNode().SetLineWidth(4)
+
+
 def _style_line(node: Any) -> None:
     node.SetLocked(True)
     display = node.GetDisplayNode()
@@ -154,7 +239,7 @@ def _style_implant(node: Any) -> None:
     display.SetPointLabelsVisibility(True)
     display.SetPropertiesLabelVisibility(False)
     display.SetOccludedVisibility(True)  # The platform is under the gum.
-    display.SetSliceProjection(True)
+    display.SetLineThickness(0.12)
     display.SetSnapMode(display.SnapModeUnconstrained)
 
 

@@ -1,36 +1,29 @@
 """Designing abutments in a scene."""
 
-import os
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-import slicer
 from numpy.typing import ArrayLike
-from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
-from DentalAbutmentLib import display, following
-from DentalAbutmentLib.nodes import DesignNodes, design_nodes, designs_in
+from DentalAbutmentLib import display, following, making
+from DentalAbutmentLib.nodes import COMPANIONS, DesignNodes, designs_in
+from DentalAbutmentLib.stored import PRESCRIBED, as_first_asked, stored_position
 from dentalscan.abutment.design import Design
-from dentalscan.abutment.implant.given import position_sources, source_files
-from dentalscan.abutment.implant.position import source_at
-from dentalscan.abutment.implant.sources.exocad import RecordedPositions
 from dentalscan.abutment.output import write_design
 from dentalscan.abutment.pipeline import as_asked, named_teeth
 from dentalscan.abutment.pose import entered_pose
 from dentalscan.abutment.prescription import prescribe
-from dentalscan.abutment.scans import Scans, input_files
+from dentalscan.abutment.site.gap import find_gaps
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.scene import jobs
 from dentalscan.scene.application import _
 from dentalscan.scene.jobs import Progress
 from dentalscan.scene.labels import read_labels
 from dentalscan.scene.logic import Logic, study_steps
-from dentalscan.scene.models import file_space, file_stem, landmarks, ras_to, world_mesh
-from dentalscan.scene.segmenting import segmentation_steps
+from dentalscan.scene.models import file_stem
+from dentalscan.scene.segmenting import case_steps
 from dentalscan.scene.task import Steps
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.teeth import Jaw
@@ -67,7 +60,11 @@ class DentalAbutmentLogic(Logic):
         With no `tooth`, the scan must have one implant or gap. Several teeth, or "all", give a list of result nodes.
         An earlier design for the same tooth is replaced.
         """
-        return self.start(self.design_steps(modelNode, tooth, system, series, **options)).wait(progress)
+        made = self.start(self.design_steps(modelNode, tooth, system, series, **options)).wait(progress)
+        first = made[0] if isinstance(made, list) else made
+        display.outline_in_sections(first)
+        following.show_sections(first, display.SECTION_HEIGHT)
+        return made
 
     def design_steps(
         self,
@@ -94,40 +91,63 @@ class DentalAbutmentLogic(Logic):
         and `axis`. A laboratory's file is in the coordinates of the scan's own file.
         """
         prescription = prescribe(named_teeth(tooth), system, series, retention, crown_material, catalogue, rules)
-        sources = position_sources(prescription.teeth, **position)
-        companions = {role: node for role, node in (("antagonist", antagonist), ("tissue_scan", tissue_scan)) if node}
-        if modelNode in companions.values():
-            raise DentalScanError(_("The antagonist and the tissue scan must be other models than the scan"))
-        try:
-            segmentation = read_labels(modelNode)
-        except DentalScanError:
-            yield from segmentation_steps(modelNode, jaw=jaw, weights=segmentation_weights, device=device)
-            segmentation = read_labels(modelNode)
-        segmentation = segment(segmentation, jaw=jaw)
-        if isinstance(sources, RecordedPositions):
-            sources = sources.transformed(_file_to_world(modelNode))
+        given = making.read_position(modelNode, prescription, position)
+        companions = making.companions_of(modelNode, antagonist, tissue_scan)
+        yield from making.numbering_steps(modelNode, jaw=jaw, weights=segmentation_weights, device=device)
+        segment(read_labels(modelNode), jaw=jaw)  # It refuses a jaw that contradicts the labels.
+        files = {"catalogue": catalogue, "rules": rules, "weights": weights}
+        designs = yield from making.finding_steps(modelNode, prescription, given, companions, files, device)
+        single = isinstance(as_asked(designs, tooth), Design)
+        made = making.keep_designs(modelNode, designs, given, companions, files)
+        return made[0] if single else made
 
-        meshes = {role: world_mesh(node) for role, node in companions.items()}
-        files = source_files(sources, position) | {"catalogue": catalogue, "rules": rules, "weights": weights}
-        scans = Scans(segmentation, **meshes, inputs=input_files(scan=segmentation, **meshes, **files))
+    def revise(self, nodes: DesignNodes, *, progress: Progress | None = None, **changes: Any) -> None:
+        """Make a design again with some of its inputs changed. `revise_steps` lists them."""
+        self.start(self.revise_steps(nodes, **changes)).wait(progress)
 
-        def state() -> list[Any]:
-            places = [landmarks(model).tolist() for model in (modelNode, *companions.values())]
-            return [*places, read_labels(modelNode).labels.tobytes()]
+    def revise_steps(
+        self,
+        nodes: DesignNodes,
+        *,
+        position: Mapping[str, Any] | None = None,
+        weights: PathLike | None = None,
+        device: str = "auto",
+        **changes: Any,
+    ) -> Steps[None]:
+        """`changes` are any of `design`'s scans, implant, crown, catalogue and rules.
 
-        before = state()
-        designs = yield partial(jobs.design, scans, prescription, sources, weights=weights, device=device)
-        if state() != before:
-            raise DentalScanError(_("The scans were changed while the abutment was being designed; try again"))
-        result = as_asked(designs, tooth)
-        lists = {"catalogue": catalogue and os.path.abspath(catalogue), "rules": rules and os.path.abspath(rules)}
-        made = [design_nodes(modelNode, design.tooth) for design in designs]
-        for nodes, design in zip(made, designs, strict=True):
-            following.adopt(nodes, design, source_at(sources, design.tooth), lists, companions)
-        following.update_neighbours(modelNode)
-        display.outline_in_sections(made[0])
-        display.show_sections(made[0], designs[0], height=30.0)
-        return made if isinstance(result, tuple) else made[0]
+        The implant stays where it is, unless `position` holds `design`'s keywords for a new source of it.
+        """
+        scan, request = nodes.scan, nodes.read("request")
+        inputs = {name: request[name] for name in PRESCRIBED} | dict.fromkeys(COMPANIONS) | nodes.companions
+        if unknown := changes.keys() - inputs.keys():
+            raise TypeError(f"revise does not take {', '.join(sorted(unknown))}")
+        inputs |= changes
+        prescription = prescribe([nodes.tooth], *(inputs[name] for name in PRESCRIBED))
+        given = stored_position(nodes) if position is None else making.read_position(scan, prescription, position)
+        companions = making.companions_of(scan, *(inputs[role] for role in COMPANIONS))
+        files = {"catalogue": inputs["catalogue"], "rules": inputs["rules"], "weights": weights}
+        designs = yield from making.finding_steps(scan, prescription, given, companions, files, device)
+        if nodes.parameters.GetScene():
+            designs = tuple(replace(design, case=as_first_asked(nodes, design.case)) for design in designs)
+            making.keep_designs(scan, designs, given, companions, files, keep_moves=position is None, keep_choice=True)
+
+    def number_case_steps(self, modelNode: Any, *, jaw: Jaw | None = None, **options: Any) -> Steps[list[str]]:
+        """Number the model and the other jaws of its case where needed. Returns why any of those others was refused."""
+        yield from making.numbering_steps(modelNode, jaw=jaw, **options)
+        return (yield from case_steps(modelNode, **options))
+
+    def gaps(self, modelNode: Any) -> list[int]:
+        """The places of a numbered scan that could hold an implant."""
+        return [site.tooth for site in find_gaps(read_labels(modelNode))]
+
+    def withdraw(self, nodes: DesignNodes, reason: str) -> None:
+        """Take a design's values away until it is made again."""
+        following.withdraw(nodes, reason)
+
+    def remove_design(self, nodes: DesignNodes) -> None:
+        """Delete a design and its nodes."""
+        following.remove_design(nodes)
 
     def design_cases(
         self, cases: PathLike | Iterable[PathLike], out: PathLike, *, progress: Progress | None = None, **options: Any
@@ -151,7 +171,11 @@ class DentalAbutmentLogic(Logic):
 
     def move_implant(self, nodes: DesignNodes, platform: ArrayLike, axis: ArrayLike) -> Design:
         """Do what dragging the implant line does. `axis` is a direction towards the crown."""
-        display.show_implant(nodes, entered_pose(platform, axis))
+        with following.changing(nodes):
+            display.show_implant(nodes, entered_pose(platform, axis))
+            following.update_scan(nodes.scan)
+            if nodes.read("record"):
+                following.show_sections(nodes)
         return self.result(nodes)
 
     def clear_implant(self, nodes: DesignNodes) -> None:
@@ -163,19 +187,16 @@ class DentalAbutmentLogic(Logic):
         """Choose another of the parts that fit, for the preview and the report. The best is 0."""
         design = self.result(nodes).choose(rank)
         nodes.parameters.SetParameter("preferred_part", design.parts[rank].part.label)
-        display.show_design(nodes, design)
+        following.update(nodes)
 
     def save_report(self, nodes: DesignNodes | Sequence[DesignNodes], folder: PathLike) -> list[Path]:
         """Write the JSON file of each design on one scan, and their one report, and return them."""
         chosen = [nodes] if isinstance(nodes, DesignNodes) else list(nodes)
         if len({each.scan for each in chosen}) != 1:
             raise DentalScanError(_("A report covers the designs of one scan"))
-        return write_design([self.result(each) for each in chosen], Path(folder), file_stem(chosen[0].scan))
-
-
-def _file_to_world(model: Any) -> np.ndarray:
-    """The 4 x 4 matrix from the coordinates of a model's file to world RAS."""
-    to_world = vtkMatrix4x4()
-    if parent := model.GetParentTransformNode():
-        parent.GetMatrixTransformToWorld(to_world)
-    return slicer.util.arrayFromVTKMatrix(to_world) @ ras_to(file_space(model))
+        designs = [following.update(each) for each in chosen]  # So that the scene shows what the report says.
+        for each, design in zip(chosen, designs, strict=True):
+            if design is None:
+                message = _("Tooth {tooth} has no result: {problem}")
+                raise DentalScanError(message.format(tooth=each.tooth, problem=each.parameters.GetParameter("problem")))
+        return write_design([*filter(None, designs)], Path(folder), file_stem(chosen[0].scan))

@@ -1,17 +1,33 @@
-"""The nodes of one design. They are listed under its parameter node, which is listed under the scan."""
+"""The nodes of one design. They belong to its parameter node, and are listed in a folder under the scan."""
 
 import json
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from dentalscan.abutment.pose import ImplantPose, entered_pose
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
-from dentalscan.scene.nodes import child, children, find_child, nodes_of, owner_of, role_of, share_transform
+from dentalscan.scene.models import landmark_frame
+from dentalscan.scene.nodes import (
+    FOLDER,
+    child,
+    children,
+    find_child,
+    nodes_of,
+    owner_of,
+    placed_points,
+    role_of,
+    share_transform,
+)
 
 FORMAT = 1
 COMPANIONS = ("antagonist", "tissue_scan")
 LINE = "line "
 _DESIGN = "abutment "
+_UNMOVED = 0.02  # mm within which the implant line still counts as lying where it was put
 
 
 @dataclass(frozen=True)
@@ -42,13 +58,64 @@ class DesignNodes:
 
     @property
     def implant(self) -> Any:
-        """The movable line from the platform along the axis. It has no points while the pose is unknown."""
+        """The movable line from the platform along the axis. Without a position it rests in the funnel, or is empty."""
         return find_child(self.parameters, "implant")
 
     @property
     def preview(self) -> Any:
         """The chosen part at true size."""
         return find_child(self.parameters, "preview")
+
+    @property
+    def rim(self) -> Any:
+        """The mucosa's rim round the implant, where it was seen."""
+        return find_child(self.parameters, "rim")
+
+    @property
+    def folder(self) -> Any:
+        """The design's folder in the Data module, whose eye shows or hides all of it."""
+        return find_child(self.parameters, FOLDER)
+
+    @property
+    def has_lost_folder(self) -> bool:
+        """Whether the user has deleted the folder, and so the design."""
+        return bool(self.parameters.GetHideFromEditors()) and self.folder is None
+
+    @property
+    def handles(self) -> np.ndarray:
+        """The implant line's (N, 3) world points."""
+        return placed_points(self.implant) if self.implant else np.zeros((0, 3))
+
+    @property
+    def found_handles(self) -> np.ndarray:
+        """Where DentalScan last put them. They are kept in the scan's own frame, so they follow it."""
+        found = self.read("found_handles") or []
+        return transform_points(landmark_frame(self.scan), np.reshape(found, (-1, 3)))
+
+    def note_found(self, handles: np.ndarray, resting: bool) -> None:
+        """Set `found_handles`. If they are `resting`, they lie on a funnel's floor, which is no platform."""
+        self.write("found_handles", transform_points(np.linalg.inv(landmark_frame(self.scan)), handles).tolist())
+        self.write("resting", resting)
+
+    @property
+    def is_moved(self) -> bool:
+        """Whether the user has moved, placed or deleted the implant."""
+        return not _same(self.handles, self.found_handles)
+
+    @property
+    def is_resting(self) -> bool:
+        """Whether the platform's handle still lies on the floor of a funnel whose depth is unknown."""
+        return bool(self.read("resting")) and _same(self.handles[:1], self.found_handles[:1])
+
+    @property
+    def pose(self) -> ImplantPose | None:
+        """The pose that the implant line gives, if it gives one."""
+        return None if self.is_resting else _pose(self.handles)
+
+    @property
+    def found_pose(self) -> ImplantPose | None:
+        """The pose before the user moved it."""
+        return _pose(self.found_handles)
 
     @property
     def lines(self) -> dict[str, Any]:
@@ -59,7 +126,9 @@ class DesignNodes:
     @property
     def companions(self) -> dict[str, Any]:
         """The antagonist and the tissue scan, where given."""
-        return {role: node for role in COMPANIONS if (node := self.parameters.GetNodeReference(role))}
+        return {
+            role: node for role in COMPANIONS if (node := self.parameters.GetNodeReference(role)) and node.GetScene()
+        }
 
     def child(self, role: str, kind: str, name: str, style: Any = None) -> Any:
         """One of the design's nodes, made if need be."""
@@ -79,6 +148,14 @@ class DesignNodes:
         self.parameters.SetParameter(name, json.dumps(value))
 
 
+def _pose(handles: np.ndarray) -> ImplantPose | None:
+    return entered_pose(handles[0], handles[1] - handles[0]) if len(handles) == 2 else None
+
+
+def _same(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=_UNMOVED)
+
+
 def design_nodes(scan: Any, tooth: int) -> DesignNodes:
     """The design for a tooth of a scan, made if need be."""
     name = _("{scan} abutment {tooth}").format(scan=scan.GetName(), tooth=tooth)
@@ -91,4 +168,5 @@ def design_nodes(scan: Any, tooth: int) -> DesignNodes:
 def designs_in(scene: Any) -> list[DesignNodes]:
     """Every design whose scan is still there."""
     nodes = nodes_of(scene, "vtkMRMLScriptedModuleNode")
-    return [DesignNodes(node) for node in nodes if (role_of(node) or "").startswith(_DESIGN) and owner_of(node)]
+    designs = [DesignNodes(node) for node in nodes if (role_of(node) or "").startswith(_DESIGN)]
+    return [design for design in designs if design.scan and design.scan.GetScene()]

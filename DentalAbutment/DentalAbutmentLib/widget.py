@@ -1,185 +1,292 @@
-"""The DentalAbutment panel."""
+"""The DentalAbutment panel: scans, teeth, implant position, result."""
 
-from collections.abc import Iterable, Sequence
-from html import escape
+import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from DentalAbutmentLib.display import DESIGN_CHANGED, show_sections
-from DentalAbutmentLib.following import placed_pose
+import numpy as np
+import qt
+
+from DentalAbutmentLib import staging
+from DentalAbutmentLib.display import DESIGN_CHANGED, SECTION_HEIGHT
+from DentalAbutmentLib.following import is_dragged, show_sections
+from DentalAbutmentLib.inputs import Inputs, implant_value, require_complete
 from DentalAbutmentLib.logic import DentalAbutmentLogic
 from DentalAbutmentLib.nodes import DesignNodes
-from dentalscan.abutment.parts.catalogue import load_catalogue
-from dentalscan.abutment.parts.rules import load_rules
+from DentalAbutmentLib.result import show_result
+from DentalAbutmentLib.revising import Revisions
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
+from dentalscan.scene.borrowing import Properties
+from dentalscan.scene.captions import Caption
+from dentalscan.scene.cases import case_key, proposed_antagonist, proposed_tissue_scan, shows_scan_body
 from dentalscan.scene.chart import ToothChart
-from dentalscan.scene.labels import read_labels
-from dentalscan.scene.nodes import table_rows
+from dentalscan.scene.models import source_of
 from dentalscan.scene.panel import Panel
 from dentalscan.scene.segmenting import notation_of
-from dentalscan.scene.settings import fill
-from dentalscan.scene.teeth import full_name, statuses
-from dentalscan.scene.views import look_at_tooth, start_placing
-from dentalscan.segmentation.teeth import ARCH
+from dentalscan.scene.teeth import statuses
+from dentalscan.scene.views import look_at_tooth, start_placing, stop_placing
+from dentalscan.scene.workspace import THREE_D
+from dentalscan.segmentation.notation import label
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, jaw_of
+
+_CLICK_REACH = 6.0  # mm from a missing tooth's place, within which a click on the gum chooses it
 
 
 class DentalAbutmentWidget(Panel):
+    """`marked` teeth have been clicked and have no design yet. The chart's `selected` tooth is the one shown."""
+
+    LAYOUT = staging.LAYOUT
     logic: DentalAbutmentLogic
 
-    def build(self) -> Sequence[Any]:
+    def build(self) -> tuple[Sequence[Any], Sequence[Any]]:
         ui, self.logic = self.ui, DentalAbutmentLogic()
+        staging.register_layout(self.logic.scene)
         self.chart = ToothChart(ui.chartFrame, self._on_tooth)
-        self._series: dict[str, tuple[str, ...]] = {}
-        sources = [(_("Open emergence profile"), "profile"), (_("Scan body"), "scan body")]
-        fill(ui.sourceBox, [*sources, (_("Healing abutment"), "healing"), (_("Two points that I place"), "points")])
-        fill(ui.retentionBox, [(_("The safer one"), ""), (_("Cement"), "cement"), (_("Screw"), "screw")])
-        self._read_lists()
-        for path in (ui.cataloguePath, ui.rulesPath):
-            path.connect("currentPathChanged(QString)", self._read_lists)
-        ui.systemBox.connect("currentIndexChanged(int)", self._list_series)
+        self.inputs = Inputs(ui)
+        self.revisions = Revisions(self)
+        self.marked: list[int] = []
+        self._shown: tuple[DesignNodes | None, object] = None, None
+        self._proposed = self._placing = False
+        ui.toothBox.connect("currentIndexChanged(int)", lambda: self._on_tooth(ui.toothBox.currentData))
         ui.partBox.connect("currentIndexChanged(int)", self._on_part)
         self.on_click(ui.applyButton, self.apply)
-        self.on_click(ui.placeButton, lambda: self._place(self._chosen()))
-        self.on_click(ui.sectionsButton, lambda: self._look(self._chosen()))
+        self.on_click(ui.placeButton, self._place)
+        self.on_click(ui.foundButton, lambda: self.revisions.start(self._chosen(), self.inputs.position()))
+        self.on_click(ui.sectionsButton, self.look)
+        self.on_click(ui.removeButton, lambda: self.logic.remove_design(self._chosen()))
         self.on_click(ui.exportButton, self._export)
         self.on_click(ui.batchButton, self._run_batch)
-        self.addObserver(self.logic.scene, DESIGN_CHANGED, self._on_design_changed)
-        return [
-            *(ui.antagonistSelector, ui.tissueSelector, ui.cataloguePath, ui.rulesPath, ui.systemBox, ui.seriesBox),
-            *(ui.sourceBox, ui.scanBodyPath, ui.healingDiameterSpin, ui.healingHeightSpin, ui.retentionBox),
-            *(ui.materialBox, ui.abutmentWeightsPath, ui.exportPath),
-        ]
-
-    def show_state(self) -> None:
-        ui, teeth = self.ui, self.teeth
-        notation = notation_of(self.scan) if teeth else "FDI"
-        self.chart.show(
-            statuses(teeth) if teeth else {}, notation, ARCH[teeth.jaw] if teeth else sum(ARCH.values(), ())
-        )
-        if self.chart.selected is None:
-            self.chart.select(next(iter(self.logic.designs(self.scan)), None))
-        tooth = self.chart.selected
-        ui.chosenLabel.text = (
-            full_name(tooth, notation) if tooth else _("Click the tooth, unless there is only one gap.")
-        )
-        ui.scanBodyFrame.visible = ui.sourceBox.currentData == "scan body"
-        ui.healingFrame.visible = ui.sourceBox.currentData == "healing"
-        self._show_design()
-
-    def apply(self) -> None:
-        """Design for the chosen scan, tooth and implant."""
-        ui, options = self.ui, self._options() | self._evidence()
-        if not (options["system"] and options["series"]):
-            raise DentalScanError(_("Choose the implant's system and series"))
-        options |= {"antagonist": ui.antagonistSelector.currentNode(), "tissue_scan": ui.tissueSelector.currentNode()}
-        self.run(lambda: self.logic.design_steps(self.scan, self.chart.selected, **options), self._on_result)
+        self.observers.add(self.logic.scene, [DESIGN_CHANGED], self._on_design_changed)
+        patients = [ui.antagonistSelector, ui.tissueSelector, ui.exportPath]
+        patients += [*self.inputs.implant_widgets, *self.inputs.position_widgets]
+        return patients, [ui.cataloguePath, ui.rulesPath, ui.abutmentWeightsPath]
 
     @property
-    def _nodes(self) -> DesignNodes | None:
-        return self.logic.designs(self.scan).get(self.chart.selected or 0)
+    def busy(self) -> bool:
+        return super().busy or self.revisions.waiting
+
+    @property
+    def designs(self) -> dict[int, DesignNodes]:
+        """The chosen scan's designs."""
+        return self.logic.designs(self.scan)
+
+    @property
+    def nodes(self) -> DesignNodes | None:
+        """The design that is shown."""
+        return self.designs.get(self.chart.selected or 0)
+
+    def preferred_scan(self, scans: Sequence[Any]) -> Any:
+        designed = [scan for scan in scans if self.logic.designs(scan)]
+        return super().preferred_scan([*designed, *filter(shows_scan_body, scans), *scans])
+
+    def on_scan_chosen(self, previous: Any) -> None:
+        super().on_scan_chosen(previous)
+        ui, inputs = self.ui, self.inputs
+        self.marked, self._proposed = [], False
+        self.settings.reset([ui.antagonistSelector, ui.tissueSelector, *inputs.position_widgets])
+        if previous and not (self.scan and case_key(self.scan) == case_key(previous)):
+            self.settings.reset([ui.exportPath, *inputs.implant_widgets])
+        if self.scan and shows_scan_body(self.scan):
+            self.settings.assign([(ui.sourceBox, "scan body")])
+
+    def on_scene_replaced(self) -> None:
+        self.marked, self._shown, self._proposed = [], (None, None), False
+        self.revisions.forget()
+        system, series = self.settings.take("systemBox"), self.settings.take("seriesBox")
+        if system and series:
+            self.settings.assign([(self.ui.implantBox, implant_value(system, series))])
+
+    def exit(self) -> None:
+        if self._placing:
+            stop_placing(self.logic.scene)
+        super().exit()
+
+    def on_revised(self, nodes: DesignNodes) -> None:
+        """Keep the sections on an implant that has been found again."""
+        if nodes == self.nodes:
+            show_sections(nodes)
+
+    def on_input(self) -> None:
+        self.revisions.notice([self.nodes] if self.nodes else [])
+        super().on_input()
+        if self.inputs.problem:
+            self.say(self.inputs.problem)
+
+    def on_surface_click(self, number: int, point: np.ndarray) -> None:
+        assert self.teeth is not None
+        if number == GINGIVA:
+            place, arch = transform_points(self.teeth.pose, point)[:2], self.teeth.arch
+            distances = {tooth: np.linalg.norm(arch.centre(tooth)[:2] - place) for tooth in self.teeth.missing}
+            number = min(
+                (tooth for tooth in distances if distances[tooth] < _CLICK_REACH), key=distances.__getitem__, default=0
+            )
+        if number and not (self.nodes and self.nodes.tooth == number):
+            self._on_tooth(number)
+
+    def show_state(self) -> None:
+        ui, designs, jaws = self.ui, self.designs, self.case_jaws()
+        notation = notation_of(self.scan) if self.teeth else "FDI"
+        found = {number: status for _scan, jaw in jaws.values() for number, status in statuses(jaw).items()}
+        self.chart.show(found, notation, tuple(number for jaw in jaws or ARCH for number in ARCH[jaw]))
+        self.marked = [tooth for tooth in self.marked if tooth not in designs]
+        teeth = [*designs, *self.marked]
+        self.chart.select(self.chart.selected if self.chart.selected in teeth else min(teeth, default=None), teeth)
+        self._follow_design()
+        if not designs:
+            self._propose_scans()
+        names = ", ".join(label(tooth, notation) for tooth in sorted(teeth))
+        ui.chosenLabel.text = names if teeth else _("Click them, or let Apply find them.")
+        if self._placing and (self.nodes is None or len(self.nodes.handles) == 2):
+            self._placing = False
+            self.say("")
+        self.inputs.show(self.chart.selected)
+        show_result(ui, designs, self.nodes, notation)
+        ui.resultFrame.enabled = self.task is None
+        ui.placeButton.enabled = self.task is None and self.nodes is not None
+        self.revisions.agree(self.revisions.state())
+
+    def shown_nodes(self) -> Sequence[Any]:
+        return staging.shown_nodes(self.designs.values(), self.nodes)
+
+    def staging(self) -> tuple[Properties, Mapping[str, Sequence[Caption]]]:
+        (properties, captions), nodes = super().staging(), self.nodes
+        own = staging.design_properties(self.designs.values(), nodes, self.ui.othersCheck.checked)
+        in_3d = [*captions.get(THREE_D, ()), *(staging.handle_captions(nodes) if nodes else ())]
+        return {**properties, **own}, {THREE_D: in_3d, **staging.section_captions(nodes)}
+
+    def look(self) -> None:
+        nodes = self.nodes
+        if nodes and self.teeth:
+            with contextlib.suppress(DentalScanError):  # The result says what is wrong.
+                show_sections(nodes, SECTION_HEIGHT)
+                look_at_tooth(self.logic.scene, self.teeth, nodes.tooth, self.workspace.aspect())
+        else:
+            super().look()
+
+    def apply(self) -> None:
+        """Number the case's jaws where needed. Then design the marked teeth, the shown one again, or all that show."""
+        if self.nodes and self.teeth and not self.marked:
+            self.revisions.start(self.nodes)
+        else:
+            require_complete(self.inputs.position())
+            self.run(lambda: self.logic.number_case_steps(self.scan, **self.network_options()), self._design)
+
+    def _design(self, refusals: list[str]) -> None:
+        self.refresh()
+        self._turn_to_implants()
+        teeth, position = list(self.marked), require_complete(self.inputs.position())
+        if len(teeth) > 1:
+            position.pop("probe", None)  # Each implant gets its own depth afterwards.
+        options = self.inputs.scans() | self.inputs.files() | self.inputs.implant() | position
+        options |= {"jaw": self.ui.jawBox.currentData or None, "device": self.ui.deviceBox.currentData}
+        asked = self.revisions.state()
+
+        def finished(made: list[DesignNodes]) -> None:
+            self.say("\n".join(refusals))
+            self.chart.select(made[0].tooth)
+            self._shown = made[0], None
+            self.revisions.agree(asked)
+            self.revisions.notice(made)  # The user may have gone on choosing meanwhile.
+            self.look()
+
+        self.run(lambda: self.logic.design_steps(self.scan, teeth or "all", **options), finished)
+
+    def _turn_to_implants(self) -> None:
+        """Before the jaws were numbered, the user could not know which scan holds the marked teeth or the gap."""
+        jaws, marked, scan = self.case_jaws(), self.marked, self.scan
+        if marked and jaw_of(marked[0]) in jaws:
+            scan = jaws[jaw_of(marked[0])][0]
+        elif not marked and not self.designs:
+            with_gaps = [model for model, teeth in jaws.values() if self.logic.gaps(model)]
+            scan = scan if shows_scan_body(scan) else next(iter(with_gaps), scan)
+        if scan is not self.scan:
+            position = self.settings.values(self.inputs.position_widgets)
+            self.ui.scanSelector.setCurrentNode(scan)
+            self.marked = marked
+            self.settings.assign(position)
+            self.refresh()
+
+    def _follow_design(self) -> None:
+        """The inputs show what the shown design was made from, whoever made it."""
+        nodes, (before, shown) = self.nodes, self._shown
+        values = None
+        if nodes is None:
+            if before is not None:
+                self.settings.reset(self.inputs.depths.values())
+        elif not self.revisions.owes(nodes):
+            values = [*self.inputs.jaw_values(nodes), *self.inputs.own_values(nodes)]
+            if values != shown:
+                self.settings.assign(values)
+        elif nodes != before:
+            self.revisions.drop_own_changes(nodes)
+            self.settings.assign(self.inputs.own_values(nodes))
+        self._shown = nodes, values
+
+    def _propose_scans(self) -> None:
+        """Once for each scan, so that the user can choose none."""
+        if self.teeth and not self._proposed:
+            proposals = [
+                (self.ui.antagonistSelector, proposed_antagonist),
+                (self.ui.tissueSelector, proposed_tissue_scan),
+            ]
+            found = [(box, scan) for box, propose in proposals if (scan := box.currentNode() or propose(self.scan))]
+            self._proposed = self.task is None and bool(found)
+            self.settings.assign(found)
 
     def _chosen(self) -> DesignNodes:
-        assert self._nodes is not None
-        return self._nodes
-
-    def _options(self) -> dict[str, Any]:
-        ui, options = self.ui, self.network_options()
-        options |= {"segmentation_weights": options["weights"], "weights": ui.abutmentWeightsPath.currentPath or None}
-        options |= {"system": ui.systemBox.currentData or None, "series": ui.seriesBox.currentData or None}
-        options |= {"retention": ui.retentionBox.currentData or None, "crown_material": ui.materialBox.currentData}
-        options |= {"catalogue": ui.cataloguePath.currentPath or None, "rules": ui.rulesPath.currentPath or None}
-        return options
-
-    def _evidence(self) -> dict[str, Any]:
-        ui, source = self.ui, self.ui.sourceBox.currentData
-        if source == "healing":
-            return {"healing_abutment": (ui.healingDiameterSpin.value, ui.healingHeightSpin.value)}
-        if source == "scan body":
-            if not ui.scanBodyPath.currentPath:
-                raise DentalScanError(_("Choose the scan body's library file"))
-            return {"scan_body": ui.scanBodyPath.currentPath}
-        pose = placed_pose(self._nodes) if source == "points" and self._nodes else None
-        return {"platform": pose.platform, "axis": pose.axis} if pose else {}
-
-    def _read_lists(self) -> None:
-        """Offer the catalogue's systems and the rules' materials. A half-typed path is no cause for a dialog."""
-        ui = self.ui
-        try:
-            self._series = load_catalogue(ui.cataloguePath.currentPath or None).series
-            materials = load_rules(ui.rulesPath.currentPath or None).crown_thickness
-        except DentalScanError as error:
-            ui.statusLabel.text = str(error)
-            return
-        ui.statusLabel.text = ""
-        fill(ui.systemBox, _choices(_("System"), self._series))
-        fill(ui.materialBox, [(material, material) for material in materials])
-        self._list_series()
-
-    def _list_series(self) -> None:
-        fill(self.ui.seriesBox, _choices(_("Series"), self._series.get(self.ui.systemBox.currentData, ())))
-
-    def _show_design(self) -> None:
-        ui, nodes = self.ui, self._nodes
-        record = nodes and nodes.read("record")
-        ui.designSection.enabled = nodes is not None and self.task is None
-        ui.sectionsButton.enabled = bool(record)
-        ui.exportButton.enabled = bool(record and ui.exportPath.currentPath)
-        text = nodes.parameters.GetParameter if nodes else lambda _name: ""
-        implant = "" if text("part") else f"{text('system')} {text('series')}: "
-        ui.summaryLabel.text = implant + text("summary") if record else text("problem")
-        ui.warningsLabel.text = "\n".join(f"⚠ {warning}" for warning in record["warnings"]) if record else ""
-        ui.valuesLabel.text = _table(table_rows(nodes.table)) if nodes and record and nodes.table else ""
-        ui.checksLabel.text = _table(nodes.read("checks")) if nodes else ""
-        labels = [row[0] for row in table_rows(nodes.parts)] if nodes and nodes.parts else []
-        fill(ui.partBox, [(label, label) for label in labels], chosen=text("part"))
-
-    def _on_design_changed(self, *_event: object) -> None:
-        if self.task is None and self._nodes and self._nodes.read("method") == "entered":
-            # Apply must not throw away points that the user has moved.
-            self.ui.sourceBox.currentIndex = self.ui.sourceBox.findData("points")
-        self._show_design()
-
-    def _on_result(self, nodes: DesignNodes) -> None:
-        self.chart.select(nodes.tooth)
-        self._look(nodes)
-        if self.ui.sourceBox.currentData == "points" and nodes.read("method") != "entered":
-            self._place(nodes)
+        assert self.nodes is not None
+        return self.nodes
 
     def _on_tooth(self, number: int) -> None:
-        if self.teeth:
+        """Show a tooth's design. A tooth without one is marked for Apply, or unmarked."""
+        if self.task is None and not self.revisions.waiting:
             with self.reporting_errors():
-                look_at_tooth(self.logic.scene, read_labels(self.scan), number)
+                self.turn_to_jaw_of(number)
+                if number in self.marked:
+                    self.marked.remove(number)
+                elif number not in self.designs:
+                    self.marked = [*(tooth for tooth in self.marked if jaw_of(tooth) == jaw_of(number)), number]
+                self.chart.select(number)
+                if number in self.designs:
+                    self.look()
         self.refresh()
+
+    def _on_design_changed(self, *_event: object) -> None:
+        """During a drag at once, so that the captions are drawn in the same frame as the handle."""
+        if self.nodes and is_dragged(self.nodes):
+            self.refresh()
+        else:
+            self.refresh_soon()
 
     def _on_part(self, rank: int) -> None:
         with self.reporting_errors():
             self.logic.choose_part(self._chosen(), rank)
 
-    def _look(self, nodes: DesignNodes) -> None:
-        design = self.logic.result(nodes)
-        show_sections(nodes, design, height=30.0)
-        look_at_tooth(self.logic.scene, design.case.segmentation, nodes.tooth)
-
-    def _place(self, nodes: DesignNodes) -> None:
-        self.logic.clear_implant(nodes)
-        start_placing(nodes.implant)
-        self.ui.statusLabel.text = _("In a section, click the platform's centre, then a point on the axis above it.")
+    def _place(self) -> None:
+        self.look()
+        self.logic.clear_implant(self._chosen())
+        start_placing(self._chosen().implant)
+        self._placing = True
+        self.say(_("In a section, click the platform's centre, then a point on the axis above it."))
 
     def _export(self) -> None:
-        files = self.logic.save_report(self._chosen(), self.ui.exportPath.currentPath)
-        self.open(next(path for path in files if path.suffix == ".html"))
+        ui, source = self.ui, source_of(self.scan)
+        folder = ui.exportPath.currentPath or qt.QFileDialog.getExistingDirectory(
+            self.parent, _("Choose the folder for the report"), str(source.parent) if source else ""
+        )
+        if folder:
+            files = self.logic.save_report([nodes for _tooth, nodes in sorted(self.designs.items())], folder)
+            self.settings.assign([(ui.exportPath, folder)])
+            self.say(_("Saved {name}").format(name=files[-1].name))
+            self.open(files[-1])
 
     def _run_batch(self) -> None:
-        paths = self.ui.batchInputPath.currentPath, self.ui.batchOutputPath.currentPath
+        paths, options = (
+            (self.ui.batchInputPath.currentPath, self.ui.batchOutputPath.currentPath),
+            self.network_options(),
+        )
         # How the implant shows differs from case to case, so only the list says that.
-        self.run(lambda: self.logic.design_cases_steps(*paths, **self._options()), self.report_study)
-
-
-def _choices(prompt: str, names: Iterable[str]) -> list[tuple[str, str]]:
-    """No implant is the default, since a part for another connection does not fit."""
-    return [(f"{prompt}…", ""), *((name, name) for name in names)]
-
-
-def _table(rows: Iterable[Sequence[str]]) -> str:
-    cells = ("".join(f"<td>{escape(cell)}&nbsp;&nbsp;</td>" for cell in row) for row in rows)
-    return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
+        options |= {"segmentation_weights": options["weights"]} | self.inputs.files() | self.inputs.implant()
+        self.run(lambda: self.logic.design_cases_steps(*paths, **options), self.report_study)

@@ -1,6 +1,5 @@
 """Real MRML, the real worker and the shipped weights, on the sample case."""
 
-import shutil
 import sys
 
 import pytest
@@ -9,7 +8,6 @@ from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
 from dentalscan.resources import SAMPLE_SCAN
 from dentalscan.scene.worker import shared_worker
 from Testing.scene.desktop.application import Desktop
-from Testing.scene.desktop.display import xvfb
 from Testing.scene.scenes import load_segmented
 from ToothSegmentationLib import ToothSegmentationLogic
 
@@ -50,16 +48,8 @@ def scan(logic, sample):
     return load_segmented(logic.scene, sample)
 
 
-@pytest.fixture(scope="session")
-def display():
-    """An X server that lasts as long as Qt's connection to it, which is until Python ends."""
-    if not shutil.which("Xvfb"):
-        pytest.fail("the panel tests need Xvfb")
-    return xvfb()
-
-
 @pytest.fixture
-def desktop(monkeypatch, display, tmp_path_factory):
-    desktop = Desktop(monkeypatch, display, tmp_path_factory.mktemp("bin"))
+def desktop(monkeypatch, tmp_path_factory):
+    desktop = Desktop(monkeypatch, tmp_path_factory.mktemp("bin"))
     yield desktop
     desktop.close()

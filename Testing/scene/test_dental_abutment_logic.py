@@ -12,7 +12,7 @@ from dentalscan.mesh.mesh import transform_points
 from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.scene.models import world_mesh
-from dentalscan.scene.nodes import placed_points, table_rows
+from dentalscan.scene.nodes import nodes_of, placed_points, table_rows
 from Testing.abutment.real import CASE
 from Testing.abutment.sites import construction_info
 from Testing.data import needs_data
@@ -51,8 +51,8 @@ def test_an_unsegmented_scan_gets_a_design_that_still_follows_a_drag_after_reope
     nodes = logic.design(scan, None, "osstem", "regular", antagonist=antagonist)
     design, before = logic.result(nodes), record(nodes)
     assert (nodes.tooth, before["pose"]["method"], before["pose"]["space"]) == (36, "emergence profile", "RAS")
-    assert nodes.parameters in scenes.listed_under(scan)
-    assert {nodes.table, nodes.parts, nodes.implant, nodes.preview} <= set(scenes.listed_under(nodes.parameters))
+    assert nodes.folder in scenes.listed_under(scan)
+    assert {nodes.table, nodes.parts, nodes.implant, nodes.preview} <= set(scenes.listed_under(nodes.folder))
     assert nodes.parameters.GetParameter("transgingival_source") == "measured"
     assert table_rows(nodes.table)[0] == ["Gingival height (G/H)", f"{design.transgingival.mm:.1f} mm", "measured"]
     assert "unverified" in table_rows(nodes.parts)[0][0] and before["prediction"]["simulated"]
@@ -195,3 +195,15 @@ def test_the_real_case_is_designed_from_a_probe_depth_and_reopens_as_it_was(logi
     scenes.reopen(again.scene, scenes.save(logic.scene, tmp_path))
     reopened = again.result(again.designs(again.scene.GetFirstNodeByName("lower"))[46])
     assert (reopened.summary, reopened.pose.basis) == (before["summary"], before["pose"]["basis"])
+
+
+def test_deleting_the_scan_takes_its_numbers_and_designs_along(logic, nodes):
+    logic.scene.RemoveNode(nodes.scan)
+    assert not nodes_of(logic.scene, "vtkMRMLMarkupsNode") and not nodes_of(logic.scene, "vtkMRMLScriptedModuleNode")
+    assert [model.GetName() for model in nodes_of(logic.scene, "vtkMRMLModelNode")] == ["sample-upper"]
+
+
+def test_the_doubt_about_a_found_tooths_number_outlasts_a_revision(logic, scan, sample):
+    nodes = logic.design(scenes.label_like(scan, replace(sample, confidence={35: 0.5})))
+    logic.revise(nodes, system="OSSTEM", series="R")
+    assert nodes.preview and "check that this site is 36" in " ".join(record(nodes)["warnings"])

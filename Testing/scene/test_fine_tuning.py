@@ -40,8 +40,7 @@ def test_a_clinics_table_is_trained_on_and_the_new_abutment_weights_are_chosen_i
 
     panel = desktop.open("DentalAbutment")
     scenes.load_segmented(desktop.scene, sample)
-    desktop.choose(panel.ui.systemBox, "OSSTEM")
-    desktop.choose(panel.ui.seriesBox, "R")
+    desktop.choose(panel.ui.implantBox, "OSSTEM R")
     desktop.click(panel.chart.buttons[36])
     heights = []
     for path in ("", weights):

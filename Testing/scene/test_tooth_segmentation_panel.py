@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import slicer
 
-from dentalscan.resources import SAMPLE_SCAN
-from dentalscan.scene.nodes import find_child
+from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
+from dentalscan.scene.nodes import find_child, remove
+from dentalscan.scene.teeth import teeth_nodes
 from dentalscan.scene.worker import Worker
 from Testing.scene import scenes
 from Testing.scene.scenes import shown_numbers
@@ -17,6 +19,7 @@ from Testing.scene.scenes import shown_numbers
 def panel(desktop, sample):
     panel = desktop.open("ToothSegmentation")
     scenes.load_segmented(desktop.scene, sample)
+    desktop.settle()
     return panel
 
 
@@ -38,7 +41,7 @@ def test_a_clinician_loads_the_sample_presses_apply_and_looks_at_a_tooth(desktop
     assert not desktop.dialogs and not ui.progressBar.visible
     assert ui.summaryLabel.text.startswith(f"Lower jaw, {len(sample.teeth)} teeth. Missing:")
     assert (chart[36].text, chart[36].toolTip) == ("19\n✕", "19 Lower left first molar: missing")
-    assert not chart[16].enabled
+    assert chart[16].enabled and panel.scan.GetName() == "sample-lower"
 
     desktop.click(chart[46])
     camera = desktop.scene.GetFirstNodeByClass("vtkMRMLCameraNode")
@@ -47,9 +50,16 @@ def test_a_clinician_loads_the_sample_presses_apply_and_looks_at_a_tooth(desktop
     desktop.choose(ui.numberingBox, "Palmer")
     assert chart[46].text.startswith("LR6") and all(text.startswith("L") for text in shown_numbers(panel.scan))
 
+    lower = panel.scan
+    desktop.click(chart[16])
+    assert panel.scan.GetName() == "sample-upper" and panel.chart.selected == 16
+    assert panel.scan.GetDisplayVisibility() and teeth_nodes(panel.scan).numbers.GetDisplayVisibility()
+    assert not lower.GetDisplayVisibility() and not teeth_nodes(lower).numbers.GetDisplayVisibility()
+
 
 def test_a_doubtful_tooth_is_marked_until_its_number_is_confirmed(desktop, panel, sample):
     scenes.label_like(panel.scan, replace(sample, confidence={45: 0.6}))
+    desktop.settle()
     assert panel.chart.buttons[45].text == "45\n?" and "45?" in shown_numbers(panel.scan)
     assert "Please check: 45." in panel.ui.summaryLabel.text
     desktop.click(panel.chart.buttons[45])
@@ -83,20 +93,77 @@ def test_each_correction_button_acts_on_the_chosen_tooth_and_can_be_undone(deskt
     assert numbers(panel) == start[1:] and not desktop.dialogs
 
 
-def test_a_border_is_drawn_in_the_view_and_then_used(desktop, panel, sample):
-    ui, interaction = panel.ui, desktop.scene.GetFirstNodeByClass("vtkMRMLInteractionNode")
-    panel.logic.delete(panel.scan, 46)
-    desktop.click(panel.chart.buttons[46])
+def test_clicks_on_the_scan_choose_a_tooth_or_draw_its_border(desktop, panel, sample):
+    ui, up = panel.ui, sample.pose[2, :3]
+    centre = np.array(next(tooth.centroid for tooth in sample.teeth if tooth.number == 46))
+    panel.workspace.clicked(centre + 50 * up, centre - 50 * up)
+    assert panel.chart.selected == 46
+    desktop.click(ui.deleteButton)
     desktop.click(ui.drawButton)
-    curve = desktop.scene.GetNodeByID(desktop.scene.GetFirstNodeByClass("vtkMRMLSelectionNode").GetActivePlaceNodeID())
-    assert interaction.GetCurrentInteractionMode() == interaction.Place
+    assert desktop.scene.GetFirstNodeByClass("vtkMRMLInteractionNode").GetInteractionModeAsString() == "ViewTransform"
+    for point in [*scenes.border_of(sample, 46), centre]:
+        panel.on_surface_click(0, point)
+    panel.refresh()
+    desktop.click(ui.removePointButton)
     desktop.click(ui.redrawButton)
-    assert "three points" in desktop.dialogs.pop()
-    for point in scenes.border_of(sample, 46):
-        curve.AddControlPointWorld(point)
-    desktop.click(ui.redrawButton)
-    assert 46 in numbers(panel) and find_child(panel.scan, "border") is None
-    assert interaction.GetCurrentInteractionMode() == interaction.ViewTransform
+    assert np.mean(panel.teeth.labels[sample.labels == 46] == 46) > 0.85 and find_child(panel.scan, "stretch") is None
+
+
+def test_only_the_chosen_scan_shows_and_the_users_own_view_comes_back(desktop, sample):
+    lower = scenes.load_segmented(desktop.scene, sample)
+    upper = scenes.load_as_slicer_does(desktop.scene, SAMPLE_ANTAGONIST)
+    lower.GetDisplayNode().SetVisibility3D(False)
+    layout, view = (desktop.scene.GetFirstNodeByClass(kind) for kind in ("vtkMRMLLayoutNode", "vtkMRMLViewNode"))
+
+    def seen():
+        shown = [model.GetDisplayNode() for model in (lower, upper)]
+        opacities = [display.GetVisibility() * display.GetVisibility3D() * display.GetOpacity() for display in shown]
+        return layout.GetViewArrangement(), view.GetBoxVisible(), view.GetAxisLabelsVisible(), opacities
+
+    own, panel = seen(), desktop.open("ToothSegmentation")
+    assert seen() == (slicer.vtkMRMLLayoutNode.SlicerLayoutOneUp3DView, 0, 0, [1, 0])
+    panel.ui.othersCheck.checked = True
+    assert seen()[3] == [1, 0.25]
+    panel.exit()
+    assert seen() == own == (slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView, 1, 1, [0, 1])
+
+
+def test_no_choice_about_a_patient_outlives_the_scene_or_passes_to_another_scan(desktop, panel, sample, tmp_path):
+    ui = panel.ui
+    desktop.choose(ui.jawBox, "Upper")
+    desktop.choose(ui.deviceBox, "CPU")
+    desktop.click(panel.chart.buttons[46])
+    ui.exportPath.currentPath = str(tmp_path)
+    desktop.scene.Clear()
+    scenes.load_segmented(desktop.scene, sample)
+    desktop.settle()
+    assert (ui.jawBox.currentText, ui.exportPath.currentPath, panel.chart.selected) == ("Recognise", "", None)
+    assert ui.deviceBox.currentText == "CPU"
+    desktop.choose(ui.jawBox, "Upper")
+    ui.scanSelector.setCurrentNode(scenes.load_segmented(desktop.scene, sample))
+    assert ui.jawBox.currentText == "Recognise"
+
+
+def test_numbers_are_withdrawn_while_the_scan_is_mirrored_and_old_errors_go(desktop, panel):
+    mirror = scenes.add_transform(desktop.scene, np.diag([-1.0, 1, 1, 1]), panel.scan)
+    desktop.settle()
+    assert "mirrored" in panel.ui.statusLabel.text and not teeth_nodes(panel.scan).numbers.GetDisplayVisibility()
+    panel.scan.SetAndObserveTransformNodeID(None)
+    remove(mirror)
+    desktop.click(panel.chart.buttons[47])
+    desktop.choose(panel.ui.numberBox, "46")
+    desktop.click(panel.ui.renumberButton)
+    assert "already" in panel.ui.statusLabel.text
+    desktop.click(panel.chart.buttons[46])
+    assert not panel.ui.statusLabel.text
+
+
+def test_a_case_is_loaded_at_once_and_starts_on_a_jaw_not_the_bite(desktop, sample, tmp_path):
+    panel = desktop.open("ToothSegmentation")
+    desktop.chosen_files.append([shutil.copy(SAMPLE_SCAN, tmp_path / name) for name in ("BiteScan.ply", "Jaw.ply")])
+    desktop.click(panel.ui.loadButton)
+    desktop.wait(panel)
+    assert panel.scan.GetName() == "Jaw" and desktop.scene.GetFirstNodeByName("BiteScan")
 
 
 def test_apply_asks_before_replacing_corrections_and_a_pin_sets_the_number(desktop, panel, sample):
@@ -144,7 +211,7 @@ def test_the_panel_comes_back_as_it_was_saved(desktop, panel, sample, tmp_path):
     desktop.choose(ui.deviceBox, "CPU")
     name, path = second.GetName(), scenes.save(desktop.scene, tmp_path)
     desktop.scene.Clear()
-    assert not ui.applyButton.enabled and not ui.summaryLabel.text
+    assert not ui.applyButton.enabled and "Load a case" in ui.summaryLabel.text
     desktop.choose(ui.deviceBox, "Automatic")
     desktop.choose(ui.numberingBox, "FDI")
     scenes.reopen(desktop.scene, path)

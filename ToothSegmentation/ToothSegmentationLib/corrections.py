@@ -1,13 +1,12 @@
 """The panel's Correct section, which acts on the tooth chosen on the chart."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dentalscan.scene.application import _
 from dentalscan.scene.nodes import find_child, remove
 from dentalscan.scene.segmenting import history
 from dentalscan.scene.settings import fill
 from dentalscan.scene.teeth import full_name
-from dentalscan.scene.views import start_placing, stop_placing
 from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, slot_of
@@ -30,7 +29,8 @@ class Corrections:
         panel.on_click(ui.switchJawButton, lambda: logic.switch_jaw(panel.scan))
         panel.on_click(ui.drawButton, self._draw)
         panel.on_click(ui.redrawButton, self._redraw)
-        panel.on_click(ui.discardCurveButton, self._discard_curve)
+        panel.on_click(ui.removePointButton, self._remove_point)
+        panel.on_click(ui.discardCurveButton, lambda: remove(self.curve))
         panel.on_click(ui.undoButton, lambda: logic.undo(panel.scan))
         panel.on_click(ui.redoButton, lambda: logic.redo(panel.scan))
 
@@ -38,7 +38,7 @@ class Corrections:
         """Offer what can be done to these teeth, or nothing."""
         ui, scan, chosen = self._ui, self._panel.scan, self._chart.selected
         present = [tooth.number for tooth in teeth.teeth] if teeth else []
-        ui.chosenLabel.text = full_name(chosen, notation) if chosen else _("Click a tooth on the chart.")
+        ui.chosenLabel.text = full_name(chosen, notation) if chosen else _("Click a tooth on the scan or on the chart.")
         fill(ui.numberBox, [(label(number, notation), number) for number in (ARCH[teeth.jaw] if teeth else ())])
         fill(ui.mergeBox, [(label(number, notation), number) for number in present if number != chosen])
         fill(ui.runBox, [(label(number, notation), number) for number in present])
@@ -49,61 +49,60 @@ class Corrections:
         self._shown = chosen if chosen in present else None
         ui.toothFrame.enabled = ui.deleteButton.enabled = chosen in present
         ui.mergeButton.enabled = len(present) > 1
-        drawing = bool(teeth and find_child(scan, "border"))
+        drawing = bool(teeth and chosen and self.curve)
+        ui.drawFrame.visible, ui.editFrame.visible = drawing, not drawing
         ui.drawButton.enabled = bool(teeth and chosen)
-        ui.redrawButton.enabled = drawing and chosen is not None
-        ui.discardCurveButton.enabled = drawing
+        ui.removePointButton.enabled = ui.redrawButton.enabled = drawing and self.curve.GetNumberOfControlPoints() > 0
+        ui.drawLabel.text = (
+            _("Click along the right border, only where it is wrong. Start and end on the present border.")
+            if chosen in present
+            else _("Click all the way round the tooth, where it meets the gum.")
+        ) + _(" Drag to turn the view, or to move a point.")
         ui.switchJawButton.enabled = teeth is not None
         ui.undoButton.enabled = bool(teeth and history(scan).past)
         ui.redoButton.enabled = bool(teeth and history(scan).future)
+
+    @property
+    def curve(self) -> Any:
+        """The border that is being drawn, or None."""
+        return find_child(self._panel.scan, "stretch") if self._panel.scan else None
 
     @property
     def _tooth(self) -> int:
         assert self._chart.selected is not None
         return self._chart.selected
 
-    def _select(self, number: int) -> None:
-        self._chart.select(number)
-        self._panel.refresh()
-
     def _renumber(self) -> None:
         number = self._ui.numberBox.currentData
         self._logic.renumber(self._panel.scan, self._tooth, number)
-        self._select(number)
+        self._chart.select(number)
 
     def _pin(self) -> None:
         (tooth,) = (tooth for tooth in self._logic.result(self._panel.scan).teeth if tooth.number == self._tooth)
         number = self._ui.numberBox.currentData
         self._panel.apply(pin=(number, tooth.centroid))
         if self._panel.task:
-            self._select(number)
+            self._chart.select(number)
 
     def _merge(self) -> None:
         into = self._ui.mergeBox.currentData
         self._logic.merge(self._panel.scan, self._tooth, into)
-        self._select(into)
+        self._chart.select(into)
 
     def _shift(self, places: int) -> None:
         run = self._tooth, self._ui.runBox.currentData
         self._logic.shift(self._panel.scan, *run, places)
         first, last = (ARCH[self._logic.result(self._panel.scan).jaw][slot_of(number) + places] for number in run)
-        self._select(first)
+        self._chart.select(first)
+        self._panel.refresh()
         self._ui.runBox.currentIndex = self._ui.runBox.findData(last)
 
     def _draw(self) -> None:
-        curve = self._logic.border_curve(self._panel.scan)
-        curve.RemoveAllControlPoints()
-        start_placing(curve)
-        self._ui.statusLabel.text = _("Click along the tooth's border, right-click to finish, then press Use border.")
-        self._panel.refresh()
+        self._logic.stretch_curve(self._panel.scan).RemoveAllControlPoints()
+
+    def _remove_point(self) -> None:
+        self.curve.RemoveNthControlPoint(self.curve.GetNumberOfControlPoints() - 1)
 
     def _redraw(self) -> None:
-        stop_placing(self._logic.scene)
-        self._logic.redraw(self._panel.scan, self._tooth, self._logic.border_curve(self._panel.scan))
-        self._discard_curve()
-
-    def _discard_curve(self) -> None:
-        stop_placing(self._logic.scene)
-        remove(find_child(self._panel.scan, "border"))
-        self._ui.statusLabel.text = ""
-        self._panel.refresh()
+        self._logic.move_border(self._panel.scan, self._tooth, self.curve)
+        remove(self.curve)

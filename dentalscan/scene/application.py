@@ -1,5 +1,7 @@
 """The desktop application, where there is one. The `slicer-core` wheel has MRML but no application."""
 
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import slicer
@@ -12,7 +14,7 @@ except ImportError:
         return text
 
 
-__all__ = ["_", "default_scene", "has_application", "process_events"]
+__all__ = ["_", "default_scene", "has_application", "one_frame", "process_events", "soon"]
 
 
 def has_application() -> bool:
@@ -29,3 +31,20 @@ def process_events() -> None:
     """Let the application repaint and answer the user."""
     if has_application():
         slicer.app.processEvents()
+
+
+@contextlib.contextmanager
+def one_frame() -> Iterator[None]:
+    """Draw the views once at the end. Slicer otherwise draws them in the middle of changes that take a while."""
+    with slicer.util.RenderBlocker() if has_application() else contextlib.nullcontext():
+        yield
+
+
+def soon(action: Callable[[], None]) -> None:
+    """Call `action` once the application is idle, or at once if there is none."""
+    if has_application():
+        import qt
+
+        qt.QTimer.singleShot(0, action)
+    else:
+        action()

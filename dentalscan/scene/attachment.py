@@ -6,12 +6,24 @@ import numpy as np
 
 from dentalscan.scene.labels import is_segmented
 from dentalscan.scene.models import landmarks
-from dentalscan.scene.nodes import descendants, memory, nodes_of, observe_once, share_transform
+from dentalscan.scene.nodes import (
+    after_removals,
+    descendants,
+    memory,
+    nodes_of,
+    observe_once,
+    owner_of,
+    release,
+    remove_with_results,
+    role_of,
+    share_transform,
+)
 
 
 def watch_scene(scene: Any) -> None:
     """Attend to every segmented model, also in scenes that are opened later."""
     observe_once(scene, scene.EndImportEvent, watch_scene)
+    after_removals(scene, _remove_orphans)
     for model in filter(is_segmented, nodes_of(scene, "vtkMRMLModelNode")):
         keep_attached(model)
 
@@ -41,3 +53,12 @@ def _follow(model: Any) -> None:
             if hardened:
                 node.HardenTransform()
             share_transform(node, model)
+
+
+def _remove_orphans(scene: Any) -> None:
+    """Numbers and designs go with a deleted scan. Its segmentation and table of teeth are of use without it."""
+    for kind in ("vtkMRMLMarkupsNode", "vtkMRMLScriptedModuleNode"):
+        for node in nodes_of(scene, kind):
+            if role_of(node) and node.GetScene() and not (owner_of(node) and owner_of(node).GetScene()):
+                release(node)
+                remove_with_results(node)

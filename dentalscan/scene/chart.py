@@ -1,6 +1,6 @@
 """The tooth chart: both arches as rows of buttons, with the patient's right on the left."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import qt
@@ -15,18 +15,18 @@ _MARKS = {"present": "●", "doubtful": "?", "missing": "✕", None: ""}
 _STYLES = {
     "present": "color: black; background: {colour}; border: 1px solid gray",
     "doubtful": "color: black; background: {colour}; border: 2px solid red",
-    "missing": "border: 1px dashed gray",
-    None: "color: gray; border: none",
+    "missing": "color: palette(window-text); background: transparent; border: 1px dashed gray",
+    None: "color: gray; background: transparent; border: none",
 }
 
 
 class ToothChart:
-    """Fills an empty widget. `clicked` is called with an FDI number, after `selected` is set to it."""
+    """Fills an empty widget. `clicked` is called with an FDI number."""
 
     def __init__(self, frame: Any, clicked: Callable[[int], None]) -> None:
         self.selected: int | None = None
         self.buttons: dict[int, Any] = {}
-        self._clicked = clicked
+        self._shown: object = None
         grid = qt.QGridLayout(frame)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(1)
@@ -36,16 +36,22 @@ class ToothChart:
                 button = self.buttons[number] = qt.QPushButton()
                 button.checkable = True
                 button.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-                button.connect("clicked()", lambda number=number: self._on_click(number))
+                button.connect("clicked()", lambda number=number: clicked(number))
                 grid.addWidget(button, row, slot + (slot >= SLOTS // 2))
-        sides = (0, _("Patient's right"), qt.Qt.AlignLeft), (SLOTS // 2 + 1, _("Patient's left"), qt.Qt.AlignRight)
-        for column, side, alignment in sides:
-            caption = qt.QLabel(side)
-            caption.alignment = alignment
-            grid.addWidget(caption, 2, column, 1, SLOTS // 2)
+        grid.setVerticalSpacing(2)
+        legend = qt.QHBoxLayout()
+        legend.addWidget(qt.QLabel(_("Patient's right")))
+        legend.addStretch(1)
+        legend.addWidget(qt.QLabel(_("? doubtful   ✕ missing")))
+        legend.addStretch(1)
+        legend.addWidget(qt.QLabel(_("Patient's left")))
+        grid.addLayout(legend, len(JAWS), 0, 1, SLOTS + 1)
 
     def show(self, statuses: Mapping[int, Status], notation: str, clickable: tuple[int, ...]) -> None:
         """Mark the teeth. A place without a status was not scanned."""
+        if self._shown == (statuses, notation, clickable):
+            return
+        self._shown = statuses, notation, clickable
         for number, button in self.buttons.items():
             status = statuses.get(number)
             style = _STYLES[status].format(colour="#{:02x}{:02x}{:02x}".format(*COLOURS[number]))
@@ -54,17 +60,13 @@ class ToothChart:
             button.accessibleName = button.toolTip
             button.enabled = number in clickable
             button.styleSheet = (
-                f"QPushButton {{ {style}; border-radius: 4px; padding: 2px 0; font-size: 11px; min-width: 22px }}"
-                "QPushButton:checked { border: 3px solid palette(highlight); font-weight: bold }"
+                f"QPushButton {{ {style}; border-radius: 4px; padding: 0; font-size: 11px; min-width: 0 }}"
+                "QPushButton:checked { color: black; background: #ffd91a; border: 2px solid black; font-weight: bold }"
             )
         self.select(self.selected if self.selected in clickable else None)
 
-    def select(self, number: int | None) -> None:
-        """Mark one tooth as chosen, or none."""
+    def select(self, number: int | None, others: Collection[int] = ()) -> None:
+        """Make one tooth the chosen one, or none, and light it up with any `others`."""
         self.selected = number
         for tooth, button in self.buttons.items():
-            button.checked = tooth == number
-
-    def _on_click(self, number: int) -> None:
-        self.select(number)
-        self._clicked(number)
+            button.checked = tooth == number or tooth in others

@@ -16,7 +16,7 @@ from dentalscan.scene.installing import Install, install, release
 from dentalscan.scene.task import Result, Steps
 from dentalscan.scene.worker import PRIVATE_PACKAGES
 
-MINIMUM_VERSIONS = {"torch": "2.2", "safetensors": "0.4", "trimesh": "4.0", "psutil": "5.9"}
+MINIMUM_VERSIONS = {"torch": "2.2", "safetensors": "0.4", "trimesh": "4.0", "psutil": "5.9", "threadpoolctl": "3.5"}
 _SLICERS_OWN = ("numpy", "scipy", "vtk", "pillow")
 
 

@@ -15,7 +15,7 @@ from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh, unit
+from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh, nearest_rotation, unit
 from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.mesh.reading import check_mesh, read_mesh
 from dentalscan.scene.application import _
@@ -110,6 +110,15 @@ def landmarks(model: Any, world: bool = True) -> np.ndarray:
         for point in points:
             model.TransformPointToWorld(point.copy(), point)
     return points
+
+
+def landmark_frame(model: Any) -> np.ndarray:
+    """A rigid 4 x 4 matrix to world coordinates that goes with the model, also when a transform is hardened."""
+    origin, first, second, _third = landmarks(model)
+    along, normal = unit(first - origin), unit(np.cross(first - origin, second - origin))
+    matrix = np.eye(4)
+    matrix[:3] = np.c_[nearest_rotation(np.c_[along, np.cross(normal, along), normal]), origin]
+    return matrix
 
 
 def world_to_local(node: Any, points: np.ndarray) -> np.ndarray:

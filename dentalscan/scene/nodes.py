@@ -9,13 +9,27 @@ import slicer
 from vtkmodules.vtkCommonCore import vtkStringArray
 from vtkmodules.vtkCommonDataModel import vtkTable
 
+from dentalscan.scene.application import soon
+
 # The result names its owner, not the reverse, so that a copy of a scan does not claim the original's results.
 _OWNER, _ROLE = "DentalScan.owner", "DentalScan.role"
+FOLDER = "folder"
 
 
 def nodes_of(scene: Any, kind: str) -> list[Any]:
     """A scene's nodes of one class. `slicer.util.getNodesByClass` looks only in the application's scene."""
-    return [node for node in scene.GetNodes() if node.IsA(kind)]
+    return _matching(scene, kind, lambda node: node.IsA(kind))
+
+
+def _matching(scene: Any, question: str, answer: Callable[[Any], bool]) -> list[Any]:
+    """The nodes with some property, remembered until nodes come or go. One step of a drag asks some fifty times."""
+    version, known = memory(scene).get("index", (None, {}))
+    if version != scene.GetNodes().GetMTime() or scene.IsImporting():
+        known = {}
+        memory(scene)["index"] = None if scene.IsImporting() else scene.GetNodes().GetMTime(), known
+    if question not in known:
+        known[question] = [node.GetID() for node in scene.GetNodes() if answer(node)]
+    return [node for node in map(scene.GetNodeByID, known[question]) if node]
 
 
 def owner_of(node: Any) -> Any:
@@ -30,7 +44,8 @@ def role_of(node: Any) -> str | None:
 
 def children(owner: Any) -> list[Any]:
     """The nodes that were made for `owner`."""
-    return [node for node in owner.GetScene().GetNodes() if node.GetNodeReferenceID(_OWNER) == owner.GetID()]
+    name = owner.GetID()
+    return _matching(owner.GetScene(), f"children of {name}", lambda node: node.GetNodeReferenceID(_OWNER) == name)
 
 
 def descendants(owner: Any) -> Iterator[Any]:
@@ -47,7 +62,7 @@ def find_child(owner: Any, role: str) -> Any:
 
 
 def child(owner: Any, role: str, kind: str, name: str, style: Callable[[Any], None] | None = None) -> Any:
-    """The node that has this role for `owner`. A new one is listed under its owner and styled, once."""
+    """The node that has this role for `owner`. A new one is styled, and listed under its owner or in its folder."""
     node = find_child(owner, role)
     if node is None:
         scene = owner.GetScene()
@@ -55,14 +70,27 @@ def child(owner: Any, role: str, kind: str, name: str, style: Callable[[Any], No
         node.SetHideFromEditors(False)
         node.SetAttribute(_ROLE, role)
         node.SetNodeReferenceID(_OWNER, owner.GetID())
-        hierarchy = scene.GetSubjectHierarchyNode()
-        parent = hierarchy.GetItemByDataNode(owner) or hierarchy.CreateItem(hierarchy.GetSceneItemID(), owner)
-        hierarchy.SetItemParent(hierarchy.GetItemByDataNode(node) or hierarchy.CreateItem(parent, node), parent)
+        memory(scene).pop("index", None)
+        list_under(node, owner if role == FOLDER else find_child(owner, FOLDER) or owner)
         if node.IsA("vtkMRMLDisplayableNode"):
             node.CreateDefaultDisplayNodes()
         if style:
             style(node)
     return node
+
+
+def list_under(node: Any, parent: Any) -> None:
+    """Put a node under another in the Data module's tree."""
+    hierarchy = node.GetScene().GetSubjectHierarchyNode()
+    item = hierarchy.GetItemByDataNode(parent) or hierarchy.CreateItem(hierarchy.GetSceneItemID(), parent)
+    hierarchy.SetItemParent(hierarchy.GetItemByDataNode(node) or hierarchy.CreateItem(item, node), item)
+
+
+def unlist(node: Any) -> None:
+    """Take a node out of the Data module's tree, but not out of the scene."""
+    hierarchy = node.GetScene().GetSubjectHierarchyNode()
+    if item := hierarchy.GetItemByDataNode(node):
+        hierarchy.RemoveItem(item, False, False)
 
 
 def _add_quietly(scene: Any, kind: str, name: str) -> Any:
@@ -78,21 +106,26 @@ def _add_quietly(scene: Any, kind: str, name: str) -> Any:
 
 def remove(node: Any) -> None:
     """Take a node out of the scene, with its display and storage nodes. None is ignored."""
-    if node is not None:
-        scene = node.GetScene()
-        hierarchy = scene.GetSubjectHierarchyNode()
-        if item := hierarchy.GetItemByDataNode(node):
-            hierarchy.RemoveItem(item, False, False)
+    if node is not None and (scene := node.GetScene()):
+        unlist(node)
         helpers = [node.GetNodeReference(role) for role in ("display", "storage")]
         for each in filter(None, [node, *helpers]):
             if each.GetScene():
                 scene.RemoveNode(each)
 
 
+def remove_with_results(owner: Any) -> None:
+    """Take a node out of the scene, and all that was made for it."""
+    for node in [*descendants(owner)][::-1]:
+        remove(node)
+    remove(owner)
+
+
 def release(node: Any) -> None:
     """Leave a node to the user: it will be neither updated nor replaced."""
     node.RemoveNodeReferenceIDs(_OWNER)
     node.RemoveAttribute(_ROLE)
+    memory(node.GetScene()).pop("index", None)
 
 
 def share_transform(node: Any, model: Any) -> None:
@@ -156,7 +189,31 @@ def observe_once(subject: Any, event: int, action: Callable[[Any], None]) -> Non
         subject.AddObserver(event, functools.partial(_react, action))
 
 
+def after_removals(scene: Any, action: Callable[[Any], None]) -> None:
+    """Call `action(scene)` after nodes have been deleted.
+
+    It waits until the deleting is over, since Slicer loops for ever if part of a branch goes while it deletes the rest.
+    """
+    memory(scene).setdefault("after removals", {})[action] = None
+    observe_once(scene, scene.NodeRemovedEvent, _on_removal)
+
+
+def _on_removal(scene: Any) -> None:
+    def act() -> None:
+        try:
+            for action in memory(scene)["after removals"]:
+                _react(action, scene, "")
+        finally:
+            memory(scene)["removing"] = False
+
+    if not memory(scene).get("removing"):
+        memory(scene)["removing"] = True
+        soon(act)
+
+
 def _react(action: Callable[[Any], None], subject: Any, _event: str) -> None:
+    if subject is None:  # A scene that is being destroyed.
+        return
     scene = subject if subject.IsA("vtkMRMLScene") else subject.GetScene()
     if scene is not None and not scene.IsClosing() and not scene.IsImporting():
         action(subject)

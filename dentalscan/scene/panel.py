@@ -1,51 +1,111 @@
-"""What the two modules' panels have in common: loading, background work, messages and batches."""
+"""What the two modules' panels have in common: the chosen scan, the views, background work and messages."""
 
 import contextlib
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import qt
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
-from slicer.util import VTKObservationMixin
 
 from dentalscan.errors import DentalScanError
-from dentalscan.scene.application import _
+from dentalscan.scene.application import _, one_frame
+from dentalscan.scene.borrowing import Properties
+from dentalscan.scene.captions import Caption
+from dentalscan.scene.cases import is_bite, proposed_antagonist, scans_in
+from dentalscan.scene.chart import ToothChart
 from dentalscan.scene.labels import is_segmented, read_labels
 from dentalscan.scene.logic import Logic
-from dentalscan.scene.segmenting import TEETH_CHANGED
+from dentalscan.scene.models import first_hit
+from dentalscan.scene.nodes import Observers, find_child, placed_points
+from dentalscan.scene.segmenting import TEETH_CHANGED, notation_of
+from dentalscan.scene.selectors import ScanSelectors
 from dentalscan.scene.settings import Settings, fill
 from dentalscan.scene.startup import register
 from dentalscan.scene.task import Steps, Task
+from dentalscan.scene.teeth import number_texts
+from dentalscan.scene.views import look_at_jaw, look_at_surface
+from dentalscan.scene.workspace import THREE_D, Workspace, scan_properties
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import Jaw, jaw_of
 from dentalscan.study import Study
 
 _POLL_MILLISECONDS = 50
+_FAILURES_LISTED = 5
 
 
-class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
+class Panel(ScriptedLoadableModuleWidget):
     """A module's widget. Its .ui file has the widgets named in `setup`, and a subclass supplies the rest."""
 
+    LAYOUT = slicer.vtkMRMLLayoutNode.SlicerLayoutOneUp3DView
     logic: Logic
+    chart: ToothChart
 
     def __init__(self, parent: Any = None) -> None:
         self.task: Task[Any] | None = None
         self.scan: Any = None
-        self._scan_observer = 0
         self.teeth: Segmentation | None = None
+        self.workspace = Workspace(self.LAYOUT, self._on_ray)
+        self.observers, self._scan_observers = Observers(), Observers()
         self._finished: Callable[[Any], None] = lambda _result: None
-        VTKObservationMixin.__init__(self)
+        self._refused: Callable[[DentalScanError], None] = self.report
+        self._entered = self._refreshing = self._closed = False
+        self._problem = ""
         ScriptedLoadableModuleWidget.__init__(self, parent)
 
-    def build(self) -> Sequence[Any]:
-        """Make the logic, fill and connect the module's own widgets, and return those whose values are saved."""
+    def build(self) -> tuple[Sequence[Any], Sequence[Any]]:
+        """Make the logic and the chart, and connect the module's own widgets.
+
+        Returns those whose values are saved: first the ones about a patient, then the clinic's own preferences.
+        """
         raise NotImplementedError
 
     def show_state(self) -> None:
         """Make the module's own widgets agree with the scene, the chosen `scan` and its `teeth`."""
         raise NotImplementedError
+
+    def on_scan_chosen(self, previous: Any) -> None:
+        """Forget what was chosen for the previous scan."""
+        self.chart.select(None)
+        self.settings.reset([self.ui.jawBox])
+
+    def on_scene_replaced(self) -> None:
+        """Forget the scene that was closed, or take up the one that was opened."""
+
+    def on_surface_click(self, number: int, point: np.ndarray) -> None:
+        """Answer a click on the numbered scan, at a world point with this label."""
+
+    def preferred_scan(self, scans: Sequence[Any]) -> Any:
+        """The scan to start with."""
+        return next((scan for scan in scans if not is_bite(scan)), None)
+
+    def shown_nodes(self) -> Sequence[Any]:
+        """The scan's results that this module shows beside its numbers."""
+        return ()
+
+    def staging(self) -> tuple[Properties, Mapping[str, Sequence[Caption]]]:
+        """The display properties to hold while the module is open, and the captions of each view."""
+        numbers = find_child(self.scan, "numbers") if self.teeth else None
+        shown = [numbers, *self.shown_nodes()]
+        properties = dict(scan_properties(self.logic.scene, self.scan, shown, self.ui.othersCheck.checked))
+        if not (self.teeth and numbers):
+            return properties, {}
+        properties |= {
+            (numbers.GetDisplayNode(), name): False for name in ("PointLabelsVisibility", "OccludedVisibility")
+        }
+        texts = number_texts(self.teeth, notation_of(self.scan)).items()
+        pairs = zip(texts, placed_points(numbers), strict=False)
+        return properties, {THREE_D: [Caption(text, at, chosen=n == self.chart.selected) for (n, text), at in pairs]}
+
+    def look(self) -> None:
+        """Turn the views to the work in hand."""
+        if self.teeth:
+            look_at_jaw(self.logic.scene, self.teeth, self.workspace.aspect())
+        elif self.scan:
+            look_at_surface(self.scan, self.workspace.aspect())
 
     def setup(self) -> None:
         ScriptedLoadableModuleWidget.setup(self)
@@ -54,54 +114,112 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.layout.addWidget(form)
         self.ui = ui = slicer.util.childWidgetVariables(form)
         form.setMRMLScene(slicer.mrmlScene)
+        self._timer = self.new_timer(_POLL_MILLISECONDS, self._poll)
+        self._soon = self.new_timer(0, self.refresh)
+        self._look_soon = self.new_timer(0, self.look)  # The views have their new sizes by then.
         fill(ui.deviceBox, [(_("Automatic"), "auto"), (_("CPU"), "cpu"), (_("NVIDIA graphics card"), "cuda")])
         fill(ui.jawBox, [(_("Recognise"), ""), (_("Upper"), "upper"), (_("Lower"), "lower")])
-        shared = [ui.scanSelector, ui.jawBox, ui.deviceBox, ui.weightsPath, ui.batchInputPath, ui.batchOutputPath]
-        self.settings = Settings(self.moduleName, [*shared, *self.build()], self.refresh)
-        self._timer = qt.QTimer(form)
-        self._timer.interval = _POLL_MILLISECONDS
-        self._timer.connect("timeout()", self._poll)
+        patients, clinics = self.build()
+        patients = [ui.scanSelector, ui.jawBox, ui.othersCheck, ui.batchInputPath, ui.batchOutputPath, *patients]
+        self.settings = Settings(self.moduleName, patients, [ui.deviceBox, ui.weightsPath, *clinics], self.on_input)
+        self._selectors = ScanSelectors(self.settings.selectors, self.observers, self.refresh_soon)
         ui.cancelButton.connect("clicked()", self.cancel)
-        ui.openResultsButton.connect("clicked()", lambda: self.open(ui.batchOutputPath.currentPath))
+        self.on_click(ui.loadButton, self._load_case)
+        self.on_click(ui.openResultsButton, lambda: self.open(ui.batchOutputPath.currentPath))
         scene = slicer.mrmlScene
-        self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
-        self.addObserver(scene, scene.StartImportEvent, self._on_scene_opening)
-        for event in (scene.EndCloseEvent, scene.EndImportEvent):
-            self.addObserver(scene, event, self._on_scene_replaced, priority=-1.0)  # After the selectors have updated.
-        self.settings.load()
+        self.observers.add(scene, [scene.StartCloseEvent], self._on_scene_closing)
+        self.observers.add(scene, [scene.StartImportEvent], self._on_scene_opening)
+        # After the selectors and the layout have updated.
+        self.observers.add(scene, [scene.EndCloseEvent, scene.EndImportEvent], self._on_scene_replaced, priority=-1.0)
+        self._load_settings()
 
+    @one_frame()
     def enter(self) -> None:
-        self._on_teeth_changed()
+        self._entered = True
+        self.workspace.open()
+        self.refresh()
+        self._look_soon.start()
+
+    @one_frame()
+    def exit(self) -> None:
+        self._entered = False
+        self._look_soon.stop()
+        self.workspace.close()
 
     def cleanup(self) -> None:
         self.cancel()
-        self._watch(None)
-        self.removeObservers()
+        self.exit()
+        self._closed = True
+        self.observers.clear()
+        self._scan_observers.clear()
+
+    @property
+    def busy(self) -> bool:
+        """Whether work is under way or about to start."""
+        return self.task is not None or self._soon.active or self._look_soon.active
+
+    def case_jaws(self) -> dict[Jaw, tuple[Any, Segmentation]]:
+        """The model and teeth of the chosen scan and, if its case has one, of the other jaw."""
+        if self.teeth is None:
+            return {}
+        jaws = {self.teeth.jaw: (self.scan, self.teeth)}
+        with contextlib.suppress(DentalScanError):  # It says what is wrong with it once it is chosen.
+            if other := proposed_antagonist(self.scan):
+                jaws[read_labels(other).jaw] = other, read_labels(other)
+        return jaws
+
+    def turn_to_jaw_of(self, number: int) -> None:
+        """Choose the case's scan that holds this tooth."""
+        if jaw := self.case_jaws().get(jaw_of(number)):
+            self.ui.scanSelector.setCurrentNode(jaw[0])
+
+    def new_timer(self, milliseconds: int, action: Callable[[], None]) -> Any:
+        """A timer that calls `action` once, this long after it was last started."""
+        timer = qt.QTimer(self.parent)
+        timer.interval = milliseconds
+        timer.setSingleShot(True)
+        timer.connect("timeout()", action)
+        return timer
+
+    def on_input(self) -> None:
+        """The user has changed a saved widget, so the last message no longer holds."""
+        if self.task is None:
+            self.say("")
+        self.refresh()
+
+    def refresh_soon(self, *_event: object) -> None:
+        """Refresh once the scene has settled."""
+        self._soon.start()
 
     def refresh(self) -> None:
-        """Make the whole panel agree with the scene."""
-        ui = self.ui
-        if ui.scanSelector.currentNode() is not self.scan:
-            self._watch(ui.scanSelector.currentNode())
-            ui.statusLabel.text = ""
-            self._read_teeth()
-        idle = self.task is None
-        ui.progressBar.visible = ui.cancelButton.visible = not idle
-        ui.scanSelector.enabled = idle
-        ui.applyButton.enabled = idle and self.scan is not None
-        ui.batchButton.enabled = idle and bool(ui.batchInputPath.currentPath and ui.batchOutputPath.currentPath)
-        ui.openResultsButton.enabled = bool(ui.batchOutputPath.currentPath)
-        self.show_state()
+        """Make the whole panel and the views agree with the scene."""
+        if self._refreshing or self._closed or self.settings.paused:
+            return
+        self._refreshing = True
+        try:
+            self._refresh()
+        finally:
+            self._refreshing = False
 
-    def run(self, steps: Callable[[], Steps[Any]], finished: Callable[[Any], None]) -> None:
-        """Start slow work, and call `finished` with its result."""
-        self.ui.statusLabel.text = ""
-        self.parent.enabled = False  # Installing packages lets clicks through.
-        with self.reporting_errors():
-            self.task, self._finished = self.logic.start(steps()), finished
-            self.ui.progressBar.value = 0
-            self._timer.start()
-        self.parent.enabled = True
+    def say(self, text: str) -> None:
+        """Set the line under Apply. With nothing to say, it tells why the scan's labels cannot be used, if so."""
+        self.ui.statusLabel.text = text or self._problem
+        self.ui.statusLabel.visible = bool(text or self._problem)
+
+    def run(
+        self,
+        steps: Callable[[], Steps[Any]],
+        finished: Callable[[Any], None],
+        refused: Callable[[DentalScanError], None] | None = None,
+    ) -> None:
+        """Start slow work, and call `finished` with its result. Bad input goes to `refused`, or else to a dialog."""
+        self._finished, self._refused = finished, refused or self.report
+        self.say("")
+        try:
+            self.task = self.logic.start(steps())
+            self._show_progress(self.task)
+        except Exception as error:
+            self._fail(error)
         self.refresh()
 
     def cancel(self) -> None:
@@ -110,7 +228,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
             self.task.cancel()
             self.task = None
             self._timer.stop()
-            self.ui.statusLabel.text = _("Cancelled.")
+            self.say(_("Cancelled."))
             self.refresh()
 
     def on_click(self, button: Any, action: Callable[[], object]) -> None:
@@ -119,19 +237,25 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         def act() -> None:
             with self.reporting_errors():
                 action()
+            self.refresh()
 
         button.connect("clicked()", act)
 
     @contextlib.contextmanager
     def reporting_errors(self) -> Iterator[None]:
-        """Show an error's message, with details unless it is only about the input."""
+        """Clear the last message, and show an error's own, with details unless it is only about the input."""
+        self.say("")
         try:
             yield
         except Exception as error:
-            self.ui.statusLabel.text = str(error)
-            details = getattr(error, "log", "") or traceback.format_exc()
-            extra = {} if isinstance(error, DentalScanError) else {"detailedText": details}
-            slicer.util.errorDisplay(str(error), textFormat=qt.Qt.PlainText, **extra)
+            self.report(error)
+
+    def report(self, error: Exception) -> None:
+        """Tell the user what went wrong."""
+        self.say(str(error))
+        details = getattr(error, "log", "") or traceback.format_exc()
+        extra = {} if isinstance(error, DentalScanError) else {"detailedText": details}
+        slicer.util.errorDisplay(str(error), textFormat=qt.Qt.PlainText, **extra)
 
     def network_options(self) -> dict[str, Any]:
         """The chosen jaw, weights and device, as keyword arguments."""
@@ -142,55 +266,115 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         """Say how a batch went."""
         done = len(study.outcomes) - len(study.failed)
         lines = [_("{done} of {total} done.").format(done=done, total=len(study.outcomes))]
-        self.ui.statusLabel.text = "\n".join(lines + [outcome.message for outcome in study.failed[:5]])
+        self.say("\n".join(lines + [outcome.message for outcome in study.failed[:_FAILURES_LISTED]]))
 
     def open(self, path: str | Path) -> None:
         """Show a file or folder with the system's own program."""
         qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path)))
 
+    @one_frame()
+    def _refresh(self) -> None:
+        ui, previous = self.ui, self.scan
+        self._selectors.update()
+        if ui.scanSelector.currentNode() is None:
+            ui.scanSelector.setCurrentNode(self.preferred_scan(scans_in(self.logic.scene)))
+        self._watch(ui.scanSelector.currentNode())
+        self._read_teeth()
+        if self.scan is not previous:
+            self.on_scan_chosen(previous)
+        idle = self.task is None
+        ui.progressBar.visible = ui.cancelButton.visible = not idle
+        ui.applyButton.visible = ui.scanSelector.enabled = ui.loadButton.enabled = idle
+        ui.applyButton.enabled = idle and self.scan is not None
+        ui.batchButton.enabled = idle and bool(ui.batchInputPath.currentPath and ui.batchOutputPath.currentPath)
+        ui.openResultsButton.enabled = bool(ui.batchOutputPath.currentPath)
+        self.show_state()
+        if self.workspace.is_open:
+            self.workspace.show(*self.staging())
+            if self.scan is not previous:
+                self.look()
+
+    def _load_case(self) -> None:
+        kinds = _("Scans") + " (*.stl *.ply *.obj *.vtk *.vtp)"
+        if paths := qt.QFileDialog.getOpenFileNames(self.parent, _("Choose all the scans of one case"), "", kinds):
+            self.run(lambda: self.logic.load_case_steps(paths), self._on_case_loaded)
+
+    def _on_case_loaded(self, scans: Sequence[Any]) -> None:
+        self.ui.scanSelector.setCurrentNode(self.preferred_scan(scans) or scans[0])
+
+    def _show_progress(self, task: Task[Any]) -> None:
+        self.ui.progressBar.maximum = 100 if task.fraction else 0  # Without a fraction, the bar sweeps to and fro.
+        self.ui.progressBar.value = round(100 * task.fraction)
+        self.say(task.stage)
+        self._timer.start()
+
     def _poll(self) -> None:
         task = self.task
-        assert task is not None
-        self._timer.stop()  # A dialog below would otherwise let the timer in again.
-        with self.reporting_errors():
-            self.task = None
+        if task is None:
+            return
+        try:
             if not task.poll():
-                self.task = task
-                self.ui.progressBar.value = round(100 * task.fraction)
-                self.ui.statusLabel.text = task.stage
-                self._timer.start()
+                self._show_progress(task)
                 return
-            self.ui.statusLabel.text = ""
+            self.task = None
+            self.say("")
             self._finished(task.result)
+        except Exception as error:
+            self._fail(error)
         self.refresh()
 
+    def _fail(self, error: Exception) -> None:
+        self.task = None
+        self.say("")
+        if isinstance(error, DentalScanError):
+            self._refused(error)
+        else:
+            self.report(error)
+
     def _watch(self, scan: Any) -> None:
-        """Not through the mixin, which would keep every scan that it has ever observed in memory."""
-        if self.scan:
-            self.scan.RemoveObserver(self._scan_observer)
-        self.scan = scan
-        if scan:
-            self._scan_observer = scan.AddObserver(TEETH_CHANGED, self._on_teeth_changed)
+        if scan is not self.scan:
+            self._scan_observers.clear()
+            self.scan = scan
+            if scan:
+                events = [TEETH_CHANGED, scan.TransformModifiedEvent, scan.MeshModifiedEvent]
+                self._scan_observers.add(scan, events, self.refresh_soon)
 
     def _read_teeth(self) -> None:
-        self.teeth = None
+        before, self._problem, self.teeth = self._problem, "", None
         try:
-            if self.scan and self.scan.GetScene() and is_segmented(self.scan):
+            if self.scan and is_segmented(self.scan):
                 self.teeth = read_labels(self.scan)
         except DentalScanError as error:
-            self.ui.statusLabel.text = str(error)
+            self._problem = str(error)
+        if self._problem != before:
+            self.say("")
 
-    def _on_teeth_changed(self, *_event: object) -> None:
-        self._read_teeth()
+    def _on_ray(self, near: np.ndarray, far: np.ndarray) -> None:
+        if self.teeth and self.task is None and (hit := first_hit(self.teeth.mesh, near, far)):
+            with self.reporting_errors():
+                self.on_surface_click(int(self.teeth.labels[hit[0]]), hit[1])
+            self.refresh()
+
+    def _load_settings(self) -> None:
+        """The saved choices belong to the saved scan, so that scan does not count as newly chosen."""
+        self._selectors.update()
+        self.settings.load()
+        self._watch(self.ui.scanSelector.currentNode())
+        self.chart.select(None)
+        self.on_scene_replaced()
+        self._problem = ""
+        self.say("")
         self.refresh()
 
     def _on_scene_closing(self, *_event: object) -> None:
         self.cancel()
-        self.settings.pause()
+        self._on_scene_opening()
 
     def _on_scene_opening(self, *_event: object) -> None:
         self.settings.pause()
+        self.workspace.close()
 
     def _on_scene_replaced(self, *_event: object) -> None:
-        self.settings.load()
-        self._on_teeth_changed()
+        self._load_settings()
+        if self._entered:
+            self.enter()

@@ -9,7 +9,7 @@ from typing import Any
 
 from dentalscan.errors import DentalScanError
 from dentalscan.scene import jobs
-from dentalscan.scene.application import _
+from dentalscan.scene.application import _, one_frame
 from dentalscan.scene.attachment import keep_attached
 from dentalscan.scene.cases import case_key, other_jaw_scans
 from dentalscan.scene.labels import Packed, is_segmented, pack, packed_on, read_labels, record_of, unpack, write_labels
@@ -131,6 +131,7 @@ def _travel(model: Any, source: deque[Packed], destination: deque[Packed], nothi
     return _store(model, segmentation, source.pop().record["corrected"], None)
 
 
+@one_frame()
 def _store(model: Any, segmentation: Segmentation, corrected: bool, notation: str | None) -> TeethNodes:
     notation = notation or notation_of(model)
     case_key(model)  # From now on it is saved with the model.

@@ -11,6 +11,7 @@ _NODE_SELECTOR = "qMRMLNodeComboBox"
 _VALUES = {
     "QComboBox": ("currentData", "currentIndexChanged(int)"),
     "QCheckBox": ("checked", "toggled(bool)"),
+    "QLineEdit": ("text", "textChanged(QString)"),
     "QDoubleSpinBox": ("value", "valueChanged(double)"),
     "ctkPathLineEdit": ("currentPath", "currentPathChanged(QString)"),
 }
@@ -27,19 +28,27 @@ def fill(box: Any, choices: Iterable[tuple[str, Any]], chosen: Any = None) -> No
 
 
 class Settings:
-    """Ties widgets to parameters of the same names. `changed` is called whenever one of them changes."""
+    """Ties widgets to parameters of the same names. `changed` is called whenever the user changes one of them.
 
-    def __init__(self, module: str, widgets: Sequence[Any], changed: Callable[[], None]) -> None:
-        self._module, self._widgets, self._changed = module, widgets, changed
-        self._paused = False
-        for widget in widgets:
+    Where a scene has no value, a widget in `patients` goes back to its default and one in `clinics` keeps its own.
+    """
+
+    def __init__(
+        self, module: str, patients: Sequence[Any], clinics: Sequence[Any], changed: Callable[[], None]
+    ) -> None:
+        self._module, self._changed = module, changed
+        self._widgets = [*clinics, *patients]  # A clinic's catalogue decides which implants can be chosen.
+        self.selectors = [widget for widget in patients if widget.className() == _NODE_SELECTOR]
+        self._defaults = {widget.objectName: _get(widget) for widget in patients}
+        self.paused = False
+        for widget in self._widgets:
             kind = widget.className()
             signal = "currentNodeChanged(vtkMRMLNode*)" if kind == _NODE_SELECTOR else _VALUES[kind][1]
             widget.connect(signal, self._on_change)
 
     def pause(self) -> None:
         """Ignore the widgets until `load`. Selectors change by themselves while a scene opens or closes."""
-        self._paused = True
+        self.paused = True
 
     def load(self) -> None:
         """Set the widgets from the scene, in order."""
@@ -47,14 +56,40 @@ class Settings:
         self.pause()
         try:
             for widget in self._widgets:
+                name = widget.objectName
                 if widget.className() == _NODE_SELECTOR:
-                    if node.GetNodeReference(widget.objectName):
-                        widget.setCurrentNode(node.GetNodeReference(widget.objectName))
-                elif node.GetParameter(widget.objectName):
-                    _set(widget, json.loads(node.GetParameter(widget.objectName)))
+                    _set(widget, node.GetNodeReference(name))
+                elif node.GetParameter(name):
+                    _set(widget, json.loads(node.GetParameter(name)))
+                elif name in self._defaults:
+                    _set(widget, self._defaults[name])
         finally:
-            self._paused = False
-        self._on_change()
+            self.paused = False
+        self.save()
+
+    def assign(self, values: Iterable[tuple[Any, Any]]) -> None:
+        """Give each (widget, value) in order, as a change that is not the user's."""
+        paused, self.paused = self.paused, True
+        try:
+            for widget, value in values:
+                _set(widget, value)
+        finally:
+            self.paused = paused
+        self.save()
+
+    def values(self, widgets: Iterable[Any]) -> list[tuple[Any, Any]]:
+        """What `assign` takes to bring these widgets back to what they are now."""
+        return [(widget, _get(widget)) for widget in widgets]
+
+    def take(self, name: str) -> Any:
+        """Remove and return the value that a scene holds for a widget of an earlier release, or None."""
+        value = json.loads(self._node().GetParameter(name) or "null")
+        self._node().UnsetParameter(name)
+        return value
+
+    def reset(self, widgets: Iterable[Any]) -> None:
+        """Put a patient's widgets back to their defaults."""
+        self.assign((widget, self._defaults[widget.objectName]) for widget in widgets)
 
     def save(self) -> None:
         """Write the widgets' values into the scene."""
@@ -64,10 +99,10 @@ class Settings:
                 if widget.className() == _NODE_SELECTOR:
                     node.SetNodeReferenceID(widget.objectName, widget.currentNodeID or None)
                 else:
-                    node.SetParameter(widget.objectName, json.dumps(getattr(widget, _VALUES[widget.className()][0])))
+                    node.SetParameter(widget.objectName, json.dumps(_get(widget)))
 
     def _on_change(self, _value: object = None) -> None:
-        if not self._paused:
+        if not self.paused:
             self._changed()
             self.save()
 
@@ -82,8 +117,14 @@ class Settings:
         return node
 
 
+def _get(widget: Any) -> Any:
+    return None if widget.className() == _NODE_SELECTOR else getattr(widget, _VALUES[widget.className()][0])
+
+
 def _set(widget: Any, value: Any) -> None:
-    if widget.className() == "QComboBox":
+    if widget.className() == _NODE_SELECTOR:
+        widget.setCurrentNode(value)
+    elif widget.className() == "QComboBox":
         widget.currentIndex = max(widget.findData(value), 0)
-    else:
+    elif _get(widget) != value:  # Setting a text moves its cursor.
         setattr(widget, _VALUES[widget.className()][0], value)

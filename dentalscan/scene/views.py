@@ -13,7 +13,8 @@ from dentalscan.scene.nodes import nodes_of
 from dentalscan.segmentation.result import Segmentation
 
 _THINNING = 7
-_MARGIN = 1.08
+_MARGIN = 1.2
+_ROUND_TOOTH = 15.0  # mm
 
 
 def look_at(scene: Any, target: np.ndarray, towards_viewer: np.ndarray, up: np.ndarray, radius: float) -> None:
@@ -29,32 +30,41 @@ def look_at(scene: Any, target: np.ndarray, towards_viewer: np.ndarray, up: np.n
         node.ResetClippingRange()
 
 
-def look_at_jaw(scene: Any, segmentation: Segmentation) -> None:
-    """The occlusal view, with the patient's right on the left as on the chart."""
+def look_at_jaw(scene: Any, segmentation: Segmentation, aspect: float = 1.0) -> None:
+    """The occlusal view, with the patient's right on the left as on the chart. `aspect` is width / height."""
     forwards, occlusal = segmentation.pose[1:3, :3]
-    _frame(scene, segmentation.mesh, occlusal, forwards if segmentation.jaw == "upper" else -forwards)
+    _frame(scene, segmentation.mesh, occlusal, forwards if segmentation.jaw == "upper" else -forwards, aspect)
 
 
-def look_at_surface(model: Any) -> None:
+def look_at_surface(model: Any, aspect: float = 1.0) -> None:
     """A scan without numbers, from the side that most of it faces. A model that is no usable surface is left alone."""
     with contextlib.suppress(DentalScanError):
         mesh = world_mesh(model)
         axes = np.linalg.eigh(np.cov(mesh.vertices.T))[1].T
-        _frame(model.GetScene(), mesh, np.copysign(1, axes[0] @ mesh.area_vectors.sum(axis=0)) * axes[0], axes[1])
+        _frame(
+            model.GetScene(), mesh, np.copysign(1, axes[0] @ mesh.area_vectors.sum(axis=0)) * axes[0], axes[1], aspect
+        )
 
 
-def _frame(scene: Any, mesh: Mesh, towards_viewer: np.ndarray, up: np.ndarray) -> None:
+def _frame(scene: Any, mesh: Mesh, towards_viewer: np.ndarray, up: np.ndarray, aspect: float) -> None:
     axes = np.array([np.cross(up, towards_viewer), up, towards_viewer])
     points = mesh.vertices[mesh.faces[::_THINNING, 0]] @ axes.T
     low, high = points.min(axis=0), points.max(axis=0)
-    look_at(scene, (low + high) / 2 @ axes, towards_viewer, up, _MARGIN * (high - low).max() / 2)
+    width, height, _depth = high - low
+    look_at(scene, (low + high) / 2 @ axes, towards_viewer, up, _MARGIN * max(width / aspect, height) / 2)
 
 
-def look_at_tooth(scene: Any, segmentation: Segmentation, number: int) -> None:
+def look_at_tooth(scene: Any, segmentation: Segmentation, number: int, aspect: float = 1.0) -> None:
     """A tooth, or the place of a missing one, from the cheek and the biting surface."""
     centre = transform_points(np.linalg.inv(segmentation.pose), segmentation.arch.centre(number))
     buccal, occlusal = segmentation.arch.axes(number)[1:] @ segmentation.pose[:3, :3]
-    look_at(scene, centre, buccal + occlusal, occlusal if segmentation.jaw == "lower" else -occlusal, 17.0)
+    look_at(
+        scene,
+        centre,
+        buccal + occlusal,
+        occlusal if segmentation.jaw == "lower" else -occlusal,
+        _ROUND_TOOTH / min(aspect, 1),
+    )
 
 
 def show_section(scene: Any, view: str, plane: np.ndarray, height: float | None = None) -> None:

@@ -78,15 +78,14 @@ _CTK = pythonqt.module("ctk", {"ctkMessageBox": widgets.ctkMessageBox})
 class Desktop:
     """Installs itself with a `pytest.MonkeyPatch`, so that `slicer` is bare again afterwards."""
 
-    def __init__(self, patch, display, folder):
+    def __init__(self, patch, folder):
         # Like the real PythonSlicer, this starts Python as a process of its own.
         (folder / "PythonSlicer").write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
         (folder / "PythonSlicer").chmod(0o755)
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
-        patch.setenv("DISPLAY", display)
-        patch.setenv("QT_QPA_PLATFORM", "xcb")
+        patch.setenv("QT_QPA_PLATFORM", "offscreen")
         self.qt = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
-        self.window = QtWidgets.QWidget(objectName="qSlicerMainWindow")
+        self.window = widgets.MainWindow(objectName="qSlicerMainWindow")
         self.scene = slicer.vtkMRMLScene()
         self.logic = slicer.vtkSlicerApplicationLogic()
         self.logic.SetMRMLScene(self.scene)
@@ -112,6 +111,8 @@ class Desktop:
             processEvents=self.qt.processEvents,
             testingEnabled=lambda: False,
             topLevelWidgets=lambda: [Wrapped(self.window)],
+            pauseRender=lambda: None,
+            resumeRender=lambda: None,
             layoutManager=lambda: no_views,
             moduleManager=lambda: SimpleNamespace(connect=lambda signal, slot: None),
             connect=lambda signal, slot: {"startupCompleted()": self._on_startup}[signal].append(slot),
@@ -169,7 +170,7 @@ class Desktop:
 
     def wait(self, panel):
         """Run the event loop until the panel's work has ended."""
-        self.until(lambda: panel.task is None)
+        self.until(lambda: not panel.busy)
 
     def until(self, condition):
         deadline = time.monotonic() + 300

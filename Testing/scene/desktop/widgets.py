@@ -10,6 +10,11 @@ from typing import ClassVar
 from PySide6 import QtCore, QtUiTools, QtWidgets
 
 
+class MainWindow(QtWidgets.QWidget):
+    def findChild(self, _kind, _name):
+        return None
+
+
 class qMRMLWidget(QtWidgets.QWidget):
     METHODS = ("setMRMLScene",)
     SIGNALS = ("mrmlSceneChanged(vtkMRMLScene*)",)
@@ -76,7 +81,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
 
 class ctkCollapsibleButton(QtWidgets.QGroupBox):
-    PROPERTIES: ClassVar = {"collapsed": bool}
+    PROPERTIES: ClassVar = {"collapsed": bool, "collapsedHeight": int}
     text = QtCore.Property(str, lambda self: self.title(), lambda self, text: self.setTitle(text))  # QAbstractButton's
 
     @property

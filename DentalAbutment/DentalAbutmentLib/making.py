@@ -1,0 +1,115 @@
+"""The steps from a scene's models to designs that are kept in it."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+from vtkmodules.vtkCommonMath import vtkMatrix4x4
+
+from DentalAbutmentLib import display, following
+from DentalAbutmentLib.nodes import COMPANIONS, DesignNodes, design_nodes
+from DentalAbutmentLib.stored import Position, store
+from dentalscan.abutment.design import Design
+from dentalscan.abutment.implant.given import position_sources, source_files
+from dentalscan.abutment.implant.position import source_at
+from dentalscan.abutment.implant.sources.exocad import RecordedPositions
+from dentalscan.abutment.prescription import Prescription
+from dentalscan.abutment.scans import Scans, input_files
+from dentalscan.errors import DentalScanError
+from dentalscan.scene import jobs
+from dentalscan.scene.application import _, one_frame
+from dentalscan.scene.attachment import follow_visibility
+from dentalscan.scene.labels import read_labels
+from dentalscan.scene.models import file_space, landmarks, ras_to, world_mesh
+from dentalscan.scene.segmenting import segmentation_steps
+from dentalscan.scene.task import Steps
+
+
+def read_position(model: Any, prescription: Prescription, given: Mapping[str, Any]) -> Position:
+    """Check and read `design`'s keywords for the implants' positions."""
+    sources = position_sources(prescription.teeth, **given)
+    files = input_files(**source_files(sources, given))
+    if isinstance(sources, RecordedPositions):
+        sources = sources.transformed(_file_to_world(model))
+    names = "scan_body", "scan_body_axis", "implant_positions"
+    return Position(
+        sources, files, {name: str(given[name]) for name in names if isinstance(given.get(name), str | Path)}
+    )
+
+
+def companions_of(model: Any, *models: Any) -> dict[str, Any]:
+    """The antagonist and the tissue scan by role, where given."""
+    if any(each is model for each in models):
+        raise DentalScanError(_("The antagonist and the tissue scan must be other models than the scan"))
+    return {role: each for role, each in zip(COMPANIONS, models, strict=True) if each}
+
+
+def numbering_steps(model: Any, **options: Any) -> Steps[None]:
+    """Segment a model unless it has usable labels."""
+    try:
+        read_labels(model)
+    except DentalScanError:
+        yield from segmentation_steps(model, **options)
+
+
+def finding_steps(
+    model: Any,
+    prescription: Prescription,
+    position: Position,
+    companions: dict[str, Any],
+    files: dict[str, Any],
+    device: str,
+) -> Steps[tuple[Design, ...]]:
+    """Design in the worker. `files` are the catalogue, the rules and the weights."""
+
+    def state() -> list[Any]:
+        places = [each.GetScene() and landmarks(each).tolist() for each in (model, *companions.values())]
+        return [*places, read_labels(model).labels.tobytes()]
+
+    segmentation, meshes = read_labels(model), {role: world_mesh(node) for role, node in companions.items()}
+    inputs = input_files(scan=segmentation, **meshes, **files) | position.files
+    before, scans = state(), Scans(segmentation, **meshes, inputs=inputs)
+    designs = yield partial(jobs.design, scans, prescription, position.sources, weights=files["weights"], device=device)
+    if state() != before:
+        raise DentalScanError(_("The scans were changed while the abutment was being designed; try again"))
+    return designs
+
+
+@one_frame()
+def keep_designs(
+    model: Any,
+    designs: Sequence[Design],
+    position: Position,
+    companions: dict[str, Any],
+    files: dict[str, Any],
+    keep_moves: bool = False,
+    keep_choice: bool = False,
+) -> list[DesignNodes]:
+    """Store and show designs, in place of any for the same teeth."""
+    lists = {name: files[name] and os.path.abspath(files[name]) for name in ("catalogue", "rules")}
+    made = [design_nodes(model, design.tooth) for design in designs]
+    with contextlib.ExitStack() as stack:
+        for nodes, design in zip(made, designs, strict=True):
+            stack.enter_context(following.changing(nodes))
+            display.arrange(nodes)
+            store(nodes, design.case, source_at(position.sources, design.tooth), lists, companions)
+            nodes.write("paths", position.paths)
+            if not keep_choice:
+                nodes.parameters.UnsetParameter("preferred_part")
+            following.adopt(nodes, design.case, keep_moves)
+        following.update_scan(model)
+    follow_visibility(model)
+    return made
+
+
+def _file_to_world(model: Any) -> np.ndarray:
+    """The 4 x 4 matrix from the coordinates of a model's file to world RAS."""
+    to_world = vtkMatrix4x4()
+    if parent := model.GetParentTransformNode():
+        parent.GetMatrixTransformToWorld(to_world)
+    return slicer.util.arrayFromVTKMatrix(to_world) @ ras_to(file_space(model))

@@ -1,0 +1,36 @@
+"""The panel's Result: the recommendation and this case's warnings, with the details folded below."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+from DentalAbutmentLib.nodes import DesignNodes
+from dentalscan.scene.application import _
+from dentalscan.scene.nodes import table_rows
+from dentalscan.scene.settings import fill
+from dentalscan.scene.teeth import full_name
+
+
+def show_result(ui: Any, designs: Mapping[int, DesignNodes], nodes: DesignNodes | None, notation: str) -> None:
+    """Show one of a jaw's designs, or none."""
+    record = (nodes and nodes.read("record")) or {}
+    text = nodes.parameters.GetParameter if nodes else lambda _name: ""
+    ui.resultFrame.visible = nodes is not None
+    fill(ui.toothBox, [(full_name(tooth, notation), tooth) for tooth in sorted(designs)], nodes and nodes.tooth)
+    ui.exportButton.enabled = ui.sectionsButton.enabled = bool(record)
+    ui.foundButton.enabled = bool(nodes and nodes.is_moved)
+    implant = f"{text('system')} {text('series')}: " if text("system") and not text("part") else ""
+    ui.summaryLabel.text = implant + text("summary") if record else _("No result")
+    warnings = [f"⚠ {warning}" for warning in record.get("warnings", ())]
+    ui.warningsLabel.text = "\n".join(warnings) if record else text("problem")
+    ui.warningsLabel.visible = bool(ui.warningsLabel.text)
+    ui.valuesLabel.text = _table(table_rows(nodes.table)) if nodes and record and nodes.table else ""
+    ui.checksLabel.text = _table(nodes.read("checks")) if nodes and record else ""
+    ui.notesLabel.text = "\n".join(record.get("notes", ()))
+    labels = [row[0] for row in table_rows(nodes.parts)] if nodes and nodes.parts else []
+    fill(ui.partBox, [(label, label) for label in labels], chosen=text("part"))
+
+
+def _table(rows: Iterable[Sequence[str]]) -> str:
+    cells = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
+    return '<table cellspacing="4">' + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"

@@ -1,0 +1,100 @@
+"""What a scene keeps of a design, so that it can be measured again without torch, also on another computer."""
+
+from dataclasses import asdict, astuple, dataclass, replace
+from typing import Any
+
+from DentalAbutmentLib.nodes import COMPANIONS, DesignNodes
+from dentalscan.abutment.case import Case, find_cases
+from dentalscan.abutment.implant.given import position_sources
+from dentalscan.abutment.implant.position import PositionSource, PositionSources
+from dentalscan.abutment.implant.sources.exocad import RecordedPositions
+from dentalscan.abutment.implant.sources.healing_abutment import HealingAbutment
+from dentalscan.abutment.implant.sources.library import Library, load_library
+from dentalscan.abutment.implant.sources.probe import Probe
+from dentalscan.abutment.pose import ImplantPose
+from dentalscan.abutment.prescription import prescribe
+from dentalscan.abutment.scans import InputFile, Scans
+from dentalscan.abutment.ssa3d.prediction import SIZES, Estimate, Prediction
+from dentalscan.mesh.polydata import to_polydata
+from dentalscan.scene.application import _
+from dentalscan.scene.labels import read_labels
+from dentalscan.scene.models import local_mesh, world_mesh
+from dentalscan.scene.nodes import child, find_child, remove
+
+# The arguments of `prescribe` that a design keeps.
+PRESCRIBED = ("system", "series", "retention", "crown_material", "catalogue", "rules")
+_POSITION_FILES = ("scan_body", "library_config", "implant_positions")
+
+
+@dataclass(frozen=True)
+class Position:
+    """The `sources` of the implants' positions, the record of their `files`, and the `paths` to show in the panel."""
+
+    sources: PositionSources
+    files: dict[str, InputFile]
+    paths: dict[str, str]
+
+
+def store(
+    nodes: DesignNodes, case: Case, source: PositionSource, lists: dict[str, Any], companions: dict[str, Any]
+) -> None:
+    """Keep a design's inputs. `lists` holds the paths of the catalogue and the rules."""
+    parameters = nodes.parameters
+    request = {name: getattr(case.prescription, name) for name in PRESCRIBED if name not in lists} | lists
+    request["healing_abutment"] = astuple(source) if isinstance(source, HealingAbutment) else None
+    request["probe"] = astuple(source) if isinstance(source, Probe) else None
+    request["entered"] = isinstance(source, ImplantPose | RecordedPositions)
+    request["named"] = bool(case.prescription.teeth)
+    request["basis"] = case.pose and case.pose.basis
+    for role in COMPANIONS:
+        parameters.SetNodeReferenceID(role, companions[role].GetID() if role in companions else None)
+    nodes.write("request", request)
+    nodes.write("inputs", {role: asdict(file) for role, file in case.inputs.items()})
+    nodes.write("prediction", asdict(case.prediction) if case.prediction else None)
+    parameters.SetParameter("system", case.prescription.system or "")
+    parameters.SetParameter("series", case.prescription.series or "")
+    remove(find_child(parameters, "scan body"))
+    if isinstance(source, Library):
+        library = child(parameters, "scan body", "vtkMRMLModelNode", _("Scan body library"))
+        library.SetAndObservePolyData(to_polydata(source.mesh))
+        library.SetDisplayVisibility(False)
+        library.SetHideFromEditors(True)
+
+
+def stored_position(nodes: DesignNodes) -> Position:
+    """What the implant's position came from."""
+    request, files = (
+        nodes.read("request"),
+        {role: file for role, file in _inputs(nodes).items() if role in _POSITION_FILES},
+    )
+    source = position_sources((), healing_abutment=request["healing_abutment"], probe=request.get("probe"))
+    if library := find_child(nodes.parameters, "scan body"):
+        source = load_library(local_mesh(library), name=files["scan_body"].name if files else _("the library file"))
+    elif request["entered"] and (pose := nodes.found_pose):
+        source = replace(pose, basis=request.get("basis") or pose.basis)
+    return Position(source, files, nodes.read("paths") or {})
+
+
+def found_again(nodes: DesignNodes) -> Case:
+    """The case for the scans as they are now. SSA3D's prediction depends on the gap alone, so it is kept."""
+    request, stored = nodes.read("request"), nodes.read("prediction")
+    meshes = {role: world_mesh(model) for role, model in nodes.companions.items()}
+    inputs = {role: file for role, file in _inputs(nodes).items() if role not in COMPANIONS or role in meshes}
+    prescription = prescribe([nodes.tooth], *(request[name] for name in PRESCRIBED))
+    scans = Scans(read_labels(nodes.scan), **meshes, inputs=inputs)
+    (case,) = find_cases(scans, prescription, stored_position(nodes).sources)
+    case = as_first_asked(nodes, case)
+    if not stored:
+        return case
+    stored |= {size: Estimate(stored[size]["mm"], tuple(stored[size]["interval"])) for size in SIZES}
+    return replace(case, prediction=Prediction(**stored))
+
+
+def as_first_asked(nodes: DesignNodes, case: Case) -> Case:
+    """A tooth that was found is named in order to find it again, but the doubts about its number remain."""
+    named = nodes.read("request").get("named", True)
+    return case if named else replace(case, prescription=replace(case.prescription, teeth=()))
+
+
+def _inputs(nodes: DesignNodes) -> dict[str, InputFile]:
+    return {role: InputFile(**file) for role, file in (nodes.read("inputs") or {}).items()}

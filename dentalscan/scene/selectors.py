@@ -1,0 +1,47 @@
+"""Keeping a panel's scan selectors to the user's own scans."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import slicer
+from vtkmodules.util.misc import calldata_type
+from vtkmodules.util.vtkConstants import VTK_OBJECT
+
+from dentalscan.scene.nodes import Observers, nodes_of, role_of
+
+
+class ScanSelectors:
+    """Selectors that never offer one of DentalScan's models, and become empty when their scan is deleted.
+
+    Left alone, Slicer's selector would take the next model in its list. `changed` is called when models come or go.
+    """
+
+    def __init__(self, selectors: Sequence[Any], observers: Observers, changed: Callable[[], None]) -> None:
+        self._selectors, self._changed = selectors, changed
+        self._hidden: list[str] = []
+        scene = slicer.mrmlScene
+        observers.add(scene, [scene.NodeAboutToBeRemovedEvent], self._on_removing, priority=100.0)
+        observers.add(scene, [scene.NodeAddedEvent, scene.NodeRemovedEvent], self._on_list_changed)
+
+    def update(self) -> None:
+        """Leave DentalScan's own models out of the lists."""
+        hidden = [model.GetID() for model in nodes_of(slicer.mrmlScene, "vtkMRMLModelNode") if role_of(model)]
+        for selector in self._selectors:
+            if selector.currentNodeID in hidden:
+                selector.setCurrentNode(None)
+            if hidden != self._hidden:
+                selector.sortFilterProxyModel().hiddenNodeIDs = hidden
+        self._hidden = hidden
+
+    @calldata_type(VTK_OBJECT)
+    def _on_removing(self, _scene: Any, _event: str, node: Any) -> None:
+        for selector in self._selectors:
+            if selector.currentNode() is node:
+                blocked = selector.blockSignals(True)  # The panel looks once the node has gone.
+                selector.setCurrentNode(None)
+                selector.blockSignals(blocked)
+
+    @calldata_type(VTK_OBJECT)
+    def _on_list_changed(self, _scene: Any, _event: str, node: Any) -> None:
+        if node.IsA("vtkMRMLModelNode") or role_of(node):
+            self._changed()
