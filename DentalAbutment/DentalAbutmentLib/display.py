@@ -20,9 +20,19 @@ from dentalscan.abutment.ssa3d.prediction import SIZES
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _
-from dentalscan.scene.models import world_to_local
-from dentalscan.scene.nodes import FOLDER, child, children, fill_table, list_under, nodes_of, remove, set_points, unlist
-from dentalscan.scene.views import show_section
+from dentalscan.scene.mrml.models import world_to_local
+from dentalscan.scene.mrml.nodes import (
+    FOLDER,
+    child,
+    children,
+    fill_table,
+    list_under,
+    nodes_of,
+    remove,
+    set_points,
+    unlist,
+)
+from dentalscan.scene.mrml.views import show_section
 
 # Invoked on the scene when a design's nodes have changed.
 DESIGN_CHANGED = 61_001

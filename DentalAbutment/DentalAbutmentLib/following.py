@@ -17,9 +17,10 @@ from dentalscan.abutment.measure.other_implants import OtherImplant
 from dentalscan.abutment.site.gap import place_of
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import one_frame
-from dentalscan.scene.labels import read_labels
-from dentalscan.scene.models import landmarks
-from dentalscan.scene.nodes import after_removals, memory, observe_once, remove_with_results
+from dentalscan.scene.mrml.labels import read_labels
+from dentalscan.scene.mrml.models import landmarks
+from dentalscan.scene.mrml.nodes import memory, remove_with_results
+from dentalscan.scene.mrml.observing import after_removals, observe_once
 from dentalscan.scene.segmenting import TEETH_CHANGED
 
 _SAME = 1e-3  # mm

@@ -13,8 +13,8 @@ from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.abutment.words import side_name
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _
-from dentalscan.scene.nodes import find_child
-from dentalscan.scene.settings import fill
+from dentalscan.scene.mrml.nodes import find_child
+from dentalscan.scene.panel.settings import fill
 
 _SIDES = ("buccal", "lingual", "mesial", "distal")
 

@@ -19,12 +19,12 @@ from dentalscan.abutment.site.gap import find_gaps
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
 from dentalscan.scene.application import _
-from dentalscan.scene.jobs import Progress
-from dentalscan.scene.labels import read_labels
+from dentalscan.scene.background.jobs import Progress
+from dentalscan.scene.background.task import Steps
 from dentalscan.scene.logic import Logic, study_steps
-from dentalscan.scene.models import file_stem
+from dentalscan.scene.mrml.labels import read_labels
+from dentalscan.scene.mrml.models import file_stem
 from dentalscan.scene.segmenting import case_steps
-from dentalscan.scene.task import Steps
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.teeth import Jaw
 from dentalscan.study import AbutmentJob, Study

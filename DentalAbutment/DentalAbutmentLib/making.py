@@ -21,13 +21,13 @@ from dentalscan.abutment.implant.sources.exocad import RecordedPositions
 from dentalscan.abutment.prescription import Prescription
 from dentalscan.abutment.scans import Scans, input_files
 from dentalscan.errors import DentalScanError
-from dentalscan.scene import jobs
 from dentalscan.scene.application import _, one_frame
-from dentalscan.scene.attachment import follow_visibility
-from dentalscan.scene.labels import read_labels
-from dentalscan.scene.models import file_space, landmarks, ras_to, world_mesh
+from dentalscan.scene.background import jobs
+from dentalscan.scene.background.task import Steps
+from dentalscan.scene.mrml.attachment import follow_visibility
+from dentalscan.scene.mrml.labels import read_labels
+from dentalscan.scene.mrml.models import file_space, landmarks, ras_to, world_mesh
 from dentalscan.scene.segmenting import segmentation_steps
-from dentalscan.scene.task import Steps
 
 
 def read_position(model: Any, prescription: Prescription, given: Mapping[str, Any]) -> Position:

@@ -10,8 +10,8 @@ from dentalscan.abutment.pose import ImplantPose, entered_pose
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
-from dentalscan.scene.models import landmark_frame
-from dentalscan.scene.nodes import (
+from dentalscan.scene.mrml.models import landmark_frame
+from dentalscan.scene.mrml.nodes import (
     FOLDER,
     child,
     children,

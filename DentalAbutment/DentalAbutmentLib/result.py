@@ -6,9 +6,9 @@ from typing import Any
 
 from DentalAbutmentLib.nodes import DesignNodes
 from dentalscan.scene.application import _
-from dentalscan.scene.nodes import table_rows
-from dentalscan.scene.settings import fill
-from dentalscan.scene.teeth import full_name
+from dentalscan.scene.mrml.nodes import table_rows
+from dentalscan.scene.mrml.teeth import full_name
+from dentalscan.scene.panel.settings import fill
 
 
 def show_result(ui: Any, designs: Mapping[int, DesignNodes], nodes: DesignNodes | None, notation: str) -> None:

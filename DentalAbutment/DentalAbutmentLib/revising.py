@@ -9,7 +9,7 @@ from DentalAbutmentLib.inputs import require_complete
 from DentalAbutmentLib.nodes import DesignNodes
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _
-from dentalscan.scene.task import Steps
+from dentalscan.scene.background.task import Steps
 
 if TYPE_CHECKING:
     from DentalAbutmentLib.widget import DentalAbutmentWidget

@@ -9,9 +9,9 @@ from DentalAbutmentLib.display import SECTION_VIEWS
 from DentalAbutmentLib.nodes import DesignNodes
 from dentalscan.abutment.words import side_name
 from dentalscan.scene.application import _
-from dentalscan.scene.borrowing import Properties
-from dentalscan.scene.captions import Caption
-from dentalscan.scene.nodes import nodes_of, placed_points
+from dentalscan.scene.mrml.nodes import nodes_of, placed_points
+from dentalscan.scene.panel.borrowing import Properties
+from dentalscan.scene.panel.captions import Caption
 
 LAYOUT = 61_002
 _SECTION = '<item><view class="vtkMRMLSliceNode" singletontag="{name}"/></item>'

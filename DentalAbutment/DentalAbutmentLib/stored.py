@@ -17,9 +17,9 @@ from dentalscan.abutment.scans import InputFile, Scans
 from dentalscan.abutment.ssa3d.prediction import SIZES, Estimate, Prediction
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _
-from dentalscan.scene.labels import read_labels
-from dentalscan.scene.models import local_mesh, world_mesh
-from dentalscan.scene.nodes import child, find_child, remove
+from dentalscan.scene.mrml.labels import read_labels
+from dentalscan.scene.mrml.models import local_mesh, world_mesh
+from dentalscan.scene.mrml.nodes import child, find_child, remove
 
 # The arguments of `prescribe` that a design keeps.
 PRESCRIBED = ("system", "series", "retention", "crown_material", "catalogue", "rules")

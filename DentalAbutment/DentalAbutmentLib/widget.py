@@ -18,16 +18,16 @@ from DentalAbutmentLib.revising import Revisions
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
-from dentalscan.scene.borrowing import Properties
-from dentalscan.scene.captions import Caption
-from dentalscan.scene.cases import case_key, proposed_antagonist, proposed_tissue_scan, shows_scan_body
-from dentalscan.scene.chart import ToothChart
-from dentalscan.scene.models import source_of
-from dentalscan.scene.panel import Panel
+from dentalscan.scene.mrml.cases import case_key, proposed_antagonist, proposed_tissue_scan, shows_scan_body
+from dentalscan.scene.mrml.models import source_of
+from dentalscan.scene.mrml.teeth import statuses
+from dentalscan.scene.mrml.views import look_at_tooth, start_placing, stop_placing
+from dentalscan.scene.panel.base import Panel
+from dentalscan.scene.panel.borrowing import Properties
+from dentalscan.scene.panel.captions import Caption
+from dentalscan.scene.panel.chart import ToothChart
+from dentalscan.scene.panel.workspace import THREE_D
 from dentalscan.scene.segmenting import notation_of
-from dentalscan.scene.teeth import statuses
-from dentalscan.scene.views import look_at_tooth, start_placing, stop_placing
-from dentalscan.scene.workspace import THREE_D
 from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.teeth import ARCH, GINGIVA, jaw_of
 

@@ -14,7 +14,7 @@ import qt
 import slicer
 
 import dentalscan
-from dentalscan.scene.dependencies import missing_packages
+from dentalscan.scene.background.dependencies import missing_packages
 
 WALKS = ("teeth", "abutment")
 # A test that takes longer has hung, and ends Slicer with a dump of where it was.

@@ -4,8 +4,8 @@ import numpy as np
 import slicer
 
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.scene.nodes import placed_points
-from dentalscan.scene.teeth import teeth_nodes
+from dentalscan.scene.mrml.nodes import placed_points
+from dentalscan.scene.mrml.teeth import teeth_nodes
 from Testing.desktop.user import MONITOR
 from Testing.scene.scenes import border_of
 

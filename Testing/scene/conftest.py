@@ -6,7 +6,7 @@ import pytest
 from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
 
 from dentalscan.resources import SAMPLE_SCAN
-from dentalscan.scene.worker import shared_worker
+from dentalscan.scene.background.worker import shared_worker
 from Testing.scene.desktop.application import Desktop
 from Testing.scene.scenes import load_segmented
 from ToothSegmentationLib import ToothSegmentationLogic

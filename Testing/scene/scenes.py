@@ -10,11 +10,11 @@ from dentalscan.mesh.mesh import transform_points
 from dentalscan.mesh.repair import weld
 from dentalscan.mesh.topology import border_sides
 from dentalscan.resources import SAMPLE_SCAN
-from dentalscan.scene.labels import pack, unpack
-from dentalscan.scene.models import load_model
-from dentalscan.scene.nodes import placed_points, table_rows
+from dentalscan.scene.mrml.labels import pack, unpack
+from dentalscan.scene.mrml.models import load_model
+from dentalscan.scene.mrml.nodes import placed_points, table_rows
+from dentalscan.scene.mrml.teeth import teeth_nodes
 from dentalscan.scene.segmenting import change
-from dentalscan.scene.teeth import teeth_nodes
 
 MOTION = np.eye(4)
 MOTION[:3] = np.c_[Rotation.from_rotvec([0.9, -2.0, 0.5]).as_matrix(), [40, -25, 70]]

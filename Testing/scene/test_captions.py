@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dentalscan.scene.captions import spread
+from dentalscan.scene.panel.captions import spread
 
 VIEW = np.array([400.0, 300.0])
 

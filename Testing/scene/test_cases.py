@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.scene import cases
-from dentalscan.scene.models import add_model
+from dentalscan.scene.mrml import cases
+from dentalscan.scene.mrml.models import add_model
 
 TRIANGLE = Mesh(np.eye(3), np.array([[0, 1, 2]]))
 

@@ -11,8 +11,8 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
-from dentalscan.scene.models import world_mesh
-from dentalscan.scene.nodes import nodes_of, placed_points, table_rows
+from dentalscan.scene.mrml.models import world_mesh
+from dentalscan.scene.mrml.nodes import nodes_of, placed_points, table_rows
 from Testing.abutment.real import CASE
 from Testing.abutment.sites import construction_info
 from Testing.data import needs_data

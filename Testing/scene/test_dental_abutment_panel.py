@@ -9,7 +9,7 @@ import slicer
 
 from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
-from dentalscan.scene.nodes import placed_points, remove
+from dentalscan.scene.mrml.nodes import placed_points, remove
 from Testing.abutment import sites
 from Testing.released import unpack
 from Testing.scene import scenes

@@ -5,10 +5,10 @@ import zipfile
 import pytest
 
 from dentalscan.errors import DentalScanError
-from dentalscan.scene import dependencies
-from dentalscan.scene.dependencies import InstallError, with_packages
-from dentalscan.scene.installing import Install, install
-from dentalscan.scene.worker import Worker
+from dentalscan.scene.background import dependencies
+from dentalscan.scene.background.dependencies import InstallError, with_packages
+from dentalscan.scene.background.installing import Install, install
+from dentalscan.scene.background.worker import Worker
 from Testing.scene import errands, scenes
 
 PINS = ("numpy==2.4.6", "scipy==1.17.1", "vtk==9.6.2", "pillow==12.2.0")

@@ -18,10 +18,10 @@ from dentalscan.mesh.mesh import transform_points
 from dentalscan.mesh.reading import read_mesh, read_mesh_file
 from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_SCAN
-from dentalscan.scene.models import world_mesh
-from dentalscan.scene.nodes import remove, table_rows
-from dentalscan.scene.teeth import teeth_nodes
-from dentalscan.scene.terminology import TERMINOLOGY, terminology_entry
+from dentalscan.scene.mrml.models import world_mesh
+from dentalscan.scene.mrml.nodes import remove, table_rows
+from dentalscan.scene.mrml.teeth import teeth_nodes
+from dentalscan.scene.mrml.terminology import TERMINOLOGY, terminology_entry
 from dentalscan.segmentation.teeth import ARCH
 from Testing.scene import scenes
 from Testing.scene.scenes import MOTION, everything_shown, segments, shown_numbers

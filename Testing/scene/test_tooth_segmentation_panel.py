@@ -8,9 +8,9 @@ import pytest
 import slicer
 
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
-from dentalscan.scene.nodes import find_child, remove
-from dentalscan.scene.teeth import teeth_nodes
-from dentalscan.scene.worker import Worker
+from dentalscan.scene.background.worker import Worker
+from dentalscan.scene.mrml.nodes import find_child, remove
+from dentalscan.scene.mrml.teeth import teeth_nodes
 from Testing.scene import scenes
 from Testing.scene.scenes import shown_numbers
 

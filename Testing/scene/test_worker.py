@@ -8,8 +8,8 @@ from functools import partial
 import pytest
 
 from dentalscan.errors import DentalScanError
-from dentalscan.scene.task import Cancelled, Task
-from dentalscan.scene.worker import Worker, WorkerError
+from dentalscan.scene.background.task import Cancelled, Task
+from dentalscan.scene.background.worker import Worker, WorkerError
 from Testing.data import ROOT
 from Testing.scene import errands
 
@@ -63,7 +63,7 @@ def test_cancel_ends_the_launcher_the_worker_and_its_children_and_the_next_job_r
 def test_the_worker_ends_and_leaves_no_scan_behind_when_slicer_crashes(tmp_path):
     script = """
 import os, time
-from dentalscan.scene.worker import Worker
+from dentalscan.scene.background.worker import Worker
 from Testing.scene import errands
 worker = Worker()
 worker.submit(errands.linger_alone)

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from dentalscan.scene.application import _
-from dentalscan.scene.nodes import find_child, remove
+from dentalscan.scene.mrml.nodes import find_child, remove
+from dentalscan.scene.mrml.teeth import full_name
+from dentalscan.scene.panel.settings import fill
 from dentalscan.scene.segmenting import history
-from dentalscan.scene.settings import fill
-from dentalscan.scene.teeth import full_name
 from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, slot_of

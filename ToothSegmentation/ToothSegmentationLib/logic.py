@@ -12,13 +12,13 @@ from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
 from dentalscan.scene import segmenting
 from dentalscan.scene.application import _
-from dentalscan.scene.jobs import Progress
-from dentalscan.scene.labels import in_file_space, read_labels
+from dentalscan.scene.background.jobs import Progress
+from dentalscan.scene.background.task import Steps
 from dentalscan.scene.logic import Logic, study_steps
-from dentalscan.scene.models import file_stem
-from dentalscan.scene.nodes import child, placed_points, share_transform
-from dentalscan.scene.task import Steps
-from dentalscan.scene.teeth import TeethNodes
+from dentalscan.scene.mrml.labels import in_file_space, read_labels
+from dentalscan.scene.mrml.models import file_stem
+from dentalscan.scene.mrml.nodes import child, placed_points, share_transform
+from dentalscan.scene.mrml.teeth import TeethNodes
 from dentalscan.segmentation import editing, outlining
 from dentalscan.segmentation.exports import export
 from dentalscan.segmentation.result import Segmentation

@@ -9,14 +9,14 @@ import numpy as np
 import slicer
 
 from dentalscan.scene.application import _
-from dentalscan.scene.chart import ToothChart
-from dentalscan.scene.labels import read_labels
-from dentalscan.scene.nodes import find_child, remove
-from dentalscan.scene.panel import Panel
+from dentalscan.scene.mrml.labels import read_labels
+from dentalscan.scene.mrml.nodes import find_child, remove
+from dentalscan.scene.mrml.teeth import statuses
+from dentalscan.scene.mrml.views import look_at_tooth
+from dentalscan.scene.panel.base import Panel
+from dentalscan.scene.panel.chart import ToothChart
+from dentalscan.scene.panel.settings import fill
 from dentalscan.scene.segmenting import has_corrections, notation_of
-from dentalscan.scene.settings import fill
-from dentalscan.scene.teeth import statuses
-from dentalscan.scene.views import look_at_tooth
 from dentalscan.segmentation.notation import NOTATIONS, label
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import ARCH, GINGIVA, jaw_of

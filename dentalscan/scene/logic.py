@@ -9,14 +9,14 @@ from typing import Any
 import slicer
 
 from dentalscan.files.paths import PathLike
-from dentalscan.scene import jobs
 from dentalscan.scene.application import default_scene
-from dentalscan.scene.attachment import watch_scene
-from dentalscan.scene.cases import group_as_case
-from dentalscan.scene.dependencies import with_packages
-from dentalscan.scene.models import add_model, load_model
-from dentalscan.scene.task import Result, Steps, Task
-from dentalscan.scene.worker import shared_worker
+from dentalscan.scene.background import jobs
+from dentalscan.scene.background.dependencies import with_packages
+from dentalscan.scene.background.task import Result, Steps, Task
+from dentalscan.scene.background.worker import shared_worker
+from dentalscan.scene.mrml.attachment import watch_scene
+from dentalscan.scene.mrml.cases import group_as_case
+from dentalscan.scene.mrml.models import add_model, load_model
 from dentalscan.study import Study
 
 

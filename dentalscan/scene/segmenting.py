@@ -8,15 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from dentalscan.errors import DentalScanError
-from dentalscan.scene import jobs
 from dentalscan.scene.application import _, one_frame
-from dentalscan.scene.attachment import keep_attached
-from dentalscan.scene.cases import case_key, other_jaw_scans
-from dentalscan.scene.labels import Packed, is_segmented, pack, packed_on, read_labels, record_of, unpack, write_labels
-from dentalscan.scene.models import source_of, world_mesh
-from dentalscan.scene.nodes import memory
-from dentalscan.scene.task import Steps
-from dentalscan.scene.teeth import TeethNodes, show_teeth
+from dentalscan.scene.background import jobs
+from dentalscan.scene.background.task import Steps
+from dentalscan.scene.mrml.attachment import keep_attached
+from dentalscan.scene.mrml.cases import case_key, other_jaw_scans
+from dentalscan.scene.mrml.labels import (
+    Packed,
+    is_segmented,
+    pack,
+    packed_on,
+    read_labels,
+    record_of,
+    unpack,
+    write_labels,
+)
+from dentalscan.scene.mrml.models import source_of, world_mesh
+from dentalscan.scene.mrml.nodes import memory
+from dentalscan.scene.mrml.teeth import TeethNodes, show_teeth
 from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.result import Segmentation
 

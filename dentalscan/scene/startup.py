@@ -5,9 +5,9 @@ from typing import Any
 import slicer
 
 from dentalscan.resources import RESOURCES, SAMPLE_ANTAGONIST, SAMPLE_SCAN
-from dentalscan.scene.attachment import watch_scene
-from dentalscan.scene.models import load_model
-from dentalscan.scene.terminology import TERMINOLOGY
+from dentalscan.scene.mrml.attachment import watch_scene
+from dentalscan.scene.mrml.models import load_model
+from dentalscan.scene.mrml.terminology import TERMINOLOGY
 
 
 def register() -> None:

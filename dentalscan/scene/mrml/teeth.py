@@ -9,9 +9,9 @@ from vtkmodules.vtkFiltersCore import vtkAssignAttribute
 
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _
-from dentalscan.scene.models import local_mesh
-from dentalscan.scene.nodes import child, fill_table, find_child, release, set_points, share_transform
-from dentalscan.scene.terminology import terminology_entry
+from dentalscan.scene.mrml.models import local_mesh
+from dentalscan.scene.mrml.nodes import child, fill_table, find_child, release, set_points, share_transform
+from dentalscan.scene.mrml.terminology import terminology_entry
 from dentalscan.segmentation.notation import COLOURS, label, tooth_name
 from dentalscan.segmentation.result import Segmentation, Tooth
 from dentalscan.segmentation.teeth import ARCH, GINGIVA

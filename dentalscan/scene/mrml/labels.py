@@ -16,8 +16,8 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
 from dentalscan.mesh.polydata import add_arrays, triangles
 from dentalscan.scene.application import _
-from dentalscan.scene.models import file_space, landmarks, ras_to, require_surface, source_of, world_mesh
-from dentalscan.scene.nodes import memory
+from dentalscan.scene.mrml.models import file_space, landmarks, ras_to, require_surface, source_of, world_mesh
+from dentalscan.scene.mrml.nodes import memory
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import label_arrays
 

@@ -1,6 +1,5 @@
-"""Nodes that belong to another node: finding, making, filling and observing them."""
+"""Nodes that belong to another node: finding, making and filling them."""
 
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -8,8 +7,6 @@ import numpy as np
 import slicer
 from vtkmodules.vtkCommonCore import vtkStringArray
 from vtkmodules.vtkCommonDataModel import vtkTable
-
-from dentalscan.scene.application import soon
 
 # The result names its owner, not the reverse, so that a copy of a scan does not claim the original's results.
 _OWNER, _ROLE = "DentalScan.owner", "DentalScan.role"
@@ -179,60 +176,3 @@ def table_rows(node: Any) -> list[list[str]]:
 def memory(node: Any) -> dict[str, Any]:
     """Python values that last as long as a node or scene does and are not saved with it."""
     return vars(node).setdefault("dentalscan", {})
-
-
-def observe_once(subject: Any, event: int, action: Callable[[Any], None]) -> None:
-    """Call `action(subject)` at each event, however often this is asked for."""
-    observed = memory(subject).setdefault("observed", set())
-    if (event, action) not in observed:
-        observed.add((event, action))
-        subject.AddObserver(event, functools.partial(_react, action))
-
-
-def after_removals(scene: Any, action: Callable[[Any], None]) -> None:
-    """Call `action(scene)` after nodes have been deleted.
-
-    It waits until the deleting is over, since Slicer loops for ever if part of a branch goes while it deletes the rest.
-    """
-    memory(scene).setdefault("after removals", {})[action] = None
-    observe_once(scene, scene.NodeRemovedEvent, _on_removal)
-
-
-def _on_removal(scene: Any) -> None:
-    def act() -> None:
-        try:
-            for action in memory(scene)["after removals"]:
-                _react(action, scene, "")
-        finally:
-            memory(scene)["removing"] = False
-
-    if not memory(scene).get("removing"):
-        memory(scene)["removing"] = True
-        soon(act)
-
-
-def _react(action: Callable[[Any], None], subject: Any, _event: str) -> None:
-    if subject is None:  # A scene that is being destroyed.
-        return
-    scene = subject if subject.IsA("vtkMRMLScene") else subject.GetScene()
-    if scene is not None and not scene.IsClosing() and not scene.IsImporting():
-        action(subject)
-
-
-class Observers:
-    """Observers that are removed together. Slicer's mixin would keep each node that it ever observed in memory."""
-
-    def __init__(self) -> None:
-        self._tags: list[tuple[Any, int]] = []
-
-    def add(
-        self, subject: Any, events: Iterable[int | str], action: Callable[..., None], priority: float = 0.0
-    ) -> None:
-        """Call `action(subject, event)` at each of these events."""
-        self._tags += [(subject, subject.AddObserver(event, action, priority)) for event in events]
-
-    def clear(self) -> None:
-        """Remove them all."""
-        while self._tags:
-            subject, tag = self._tags.pop()
-            subject.RemoveObserver(tag)

@@ -10,9 +10,9 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-from dentalscan.scene.labels import record_of
-from dentalscan.scene.models import source_of
-from dentalscan.scene.nodes import nodes_of, role_of
+from dentalscan.scene.mrml.labels import record_of
+from dentalscan.scene.mrml.models import source_of
+from dentalscan.scene.mrml.nodes import nodes_of, role_of
 
 _CASE = "DentalScan.case"
 _BITE = frozenset({"bite", "bitescan", "occlusion", "buccal", "vestibular", "total", "totaljaw"})

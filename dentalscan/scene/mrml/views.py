@@ -8,8 +8,8 @@ import slicer
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, transform_points, unit
-from dentalscan.scene.models import world_mesh
-from dentalscan.scene.nodes import nodes_of
+from dentalscan.scene.mrml.models import world_mesh
+from dentalscan.scene.mrml.nodes import nodes_of
 from dentalscan.segmentation.result import Segmentation
 
 _THINNING = 7

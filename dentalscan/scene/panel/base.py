@@ -1,60 +1,48 @@
-"""What the two modules' panels have in common: the chosen scan, the views, background work and messages."""
+"""What the two modules' panels have in common: the chosen scan, its teeth, the views and the saved choices."""
 
 import contextlib
-import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import qt
 import slicer
-from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _, one_frame
-from dentalscan.scene.borrowing import Properties
-from dentalscan.scene.captions import Caption
-from dentalscan.scene.cases import is_bite, proposed_antagonist, scans_in
-from dentalscan.scene.chart import ToothChart
-from dentalscan.scene.labels import is_segmented, read_labels
-from dentalscan.scene.logic import Logic
-from dentalscan.scene.models import first_hit
-from dentalscan.scene.nodes import Observers, find_child, placed_points
+from dentalscan.scene.mrml.cases import is_bite, proposed_antagonist, scans_in
+from dentalscan.scene.mrml.labels import is_segmented, read_labels
+from dentalscan.scene.mrml.models import first_hit
+from dentalscan.scene.mrml.nodes import find_child, placed_points
+from dentalscan.scene.mrml.observing import Observers
+from dentalscan.scene.mrml.teeth import number_texts
+from dentalscan.scene.mrml.views import look_at_jaw, look_at_surface
+from dentalscan.scene.panel.borrowing import Properties
+from dentalscan.scene.panel.captions import Caption
+from dentalscan.scene.panel.chart import ToothChart
+from dentalscan.scene.panel.selectors import ScanSelectors
+from dentalscan.scene.panel.settings import Settings, fill
+from dentalscan.scene.panel.working import WorkingPanel
+from dentalscan.scene.panel.workspace import THREE_D, Workspace, scan_properties
 from dentalscan.scene.segmenting import TEETH_CHANGED, notation_of
-from dentalscan.scene.selectors import ScanSelectors
-from dentalscan.scene.settings import Settings, fill
 from dentalscan.scene.startup import register
-from dentalscan.scene.task import Steps, Task
-from dentalscan.scene.teeth import number_texts
-from dentalscan.scene.views import look_at_jaw, look_at_surface
-from dentalscan.scene.workspace import THREE_D, Workspace, scan_properties
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import Jaw, jaw_of
-from dentalscan.study import Study
-
-_POLL_MILLISECONDS = 50
-_FAILURES_LISTED = 5
 
 
-class Panel(ScriptedLoadableModuleWidget):
+class Panel(WorkingPanel):
     """A module's widget. Its .ui file has the widgets named in `setup`, and a subclass supplies the rest."""
 
     LAYOUT = slicer.vtkMRMLLayoutNode.SlicerLayoutOneUp3DView
-    logic: Logic
     chart: ToothChart
 
     def __init__(self, parent: Any = None) -> None:
-        self.task: Task[Any] | None = None
         self.scan: Any = None
         self.teeth: Segmentation | None = None
         self.workspace = Workspace(self.LAYOUT, self._on_ray)
         self.observers, self._scan_observers = Observers(), Observers()
-        self._finished: Callable[[Any], None] = lambda _result: None
-        self._refused: Callable[[DentalScanError], None] = self.report
         self._entered = self._refreshing = self._closed = False
-        self._problem = ""
-        ScriptedLoadableModuleWidget.__init__(self, parent)
+        super().__init__(parent)
 
     def build(self) -> tuple[Sequence[Any], Sequence[Any]]:
         """Make the logic and the chart, and connect the module's own widgets.
@@ -108,13 +96,12 @@ class Panel(ScriptedLoadableModuleWidget):
             look_at_surface(self.scan, self.workspace.aspect())
 
     def setup(self) -> None:
-        ScriptedLoadableModuleWidget.setup(self)
+        super().setup()
         register()  # A module that was added while Slicer ran has missed the start-up.
         form = slicer.util.loadUI(self.resourcePath(f"UI/{self.moduleName}.ui"))
         self.layout.addWidget(form)
         self.ui = ui = slicer.util.childWidgetVariables(form)
         form.setMRMLScene(slicer.mrmlScene)
-        self._timer = self.new_timer(_POLL_MILLISECONDS, self._poll)
         self._soon = self.new_timer(0, self.refresh)
         self._look_soon = self.new_timer(0, self.look)  # The views have their new sizes by then.
         fill(ui.deviceBox, [(_("Automatic"), "auto"), (_("CPU"), "cpu"), (_("NVIDIA graphics card"), "cuda")])
@@ -173,14 +160,6 @@ class Panel(ScriptedLoadableModuleWidget):
         if jaw := self.case_jaws().get(jaw_of(number)):
             self.ui.scanSelector.setCurrentNode(jaw[0])
 
-    def new_timer(self, milliseconds: int, action: Callable[[], None]) -> Any:
-        """A timer that calls `action` once, this long after it was last started."""
-        timer = qt.QTimer(self.parent)
-        timer.interval = milliseconds
-        timer.setSingleShot(True)
-        timer.connect("timeout()", action)
-        return timer
-
     def on_input(self) -> None:
         """The user has changed a saved widget, so the last message no longer holds."""
         if self.task is None:
@@ -201,76 +180,10 @@ class Panel(ScriptedLoadableModuleWidget):
         finally:
             self._refreshing = False
 
-    def say(self, text: str) -> None:
-        """Set the line under Apply. With nothing to say, it tells why the scan's labels cannot be used, if so."""
-        self.ui.statusLabel.text = text or self._problem
-        self.ui.statusLabel.visible = bool(text or self._problem)
-
-    def run(
-        self,
-        steps: Callable[[], Steps[Any]],
-        finished: Callable[[Any], None],
-        refused: Callable[[DentalScanError], None] | None = None,
-    ) -> None:
-        """Start slow work, and call `finished` with its result. Bad input goes to `refused`, or else to a dialog."""
-        self._finished, self._refused = finished, refused or self.report
-        self.say("")
-        try:
-            self.task = self.logic.start(steps())
-            self._show_progress(self.task)
-        except Exception as error:
-            self._fail(error)
-        self.refresh()
-
-    def cancel(self) -> None:
-        """Stop the work under way, if there is any."""
-        if self.task:
-            self.task.cancel()
-            self.task = None
-            self._timer.stop()
-            self.say(_("Cancelled."))
-            self.refresh()
-
-    def on_click(self, button: Any, action: Callable[[], object]) -> None:
-        """Connect a button to an action whose errors the user is to see."""
-
-        def act() -> None:
-            with self.reporting_errors():
-                action()
-            self.refresh()
-
-        button.connect("clicked()", act)
-
-    @contextlib.contextmanager
-    def reporting_errors(self) -> Iterator[None]:
-        """Clear the last message, and show an error's own, with details unless it is only about the input."""
-        self.say("")
-        try:
-            yield
-        except Exception as error:
-            self.report(error)
-
-    def report(self, error: Exception) -> None:
-        """Tell the user what went wrong."""
-        self.say(str(error))
-        details = getattr(error, "log", "") or traceback.format_exc()
-        extra = {} if isinstance(error, DentalScanError) else {"detailedText": details}
-        slicer.util.errorDisplay(str(error), textFormat=qt.Qt.PlainText, **extra)
-
     def network_options(self) -> dict[str, Any]:
         """The chosen jaw, weights and device, as keyword arguments."""
         jaw, weights = self.ui.jawBox.currentData, self.ui.weightsPath.currentPath
         return {"jaw": jaw or None, "weights": weights or None, "device": self.ui.deviceBox.currentData}
-
-    def report_study(self, study: Study) -> None:
-        """Say how a batch went."""
-        done = len(study.outcomes) - len(study.failed)
-        lines = [_("{done} of {total} done.").format(done=done, total=len(study.outcomes))]
-        self.say("\n".join(lines + [outcome.message for outcome in study.failed[:_FAILURES_LISTED]]))
-
-    def open(self, path: str | Path) -> None:
-        """Show a file or folder with the system's own program."""
-        qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path)))
 
     @one_frame()
     def _refresh(self) -> None:
@@ -302,35 +215,6 @@ class Panel(ScriptedLoadableModuleWidget):
     def _on_case_loaded(self, scans: Sequence[Any]) -> None:
         self.ui.scanSelector.setCurrentNode(self.preferred_scan(scans) or scans[0])
 
-    def _show_progress(self, task: Task[Any]) -> None:
-        self.ui.progressBar.maximum = 100 if task.fraction else 0  # Without a fraction, the bar sweeps to and fro.
-        self.ui.progressBar.value = round(100 * task.fraction)
-        self.say(task.stage)
-        self._timer.start()
-
-    def _poll(self) -> None:
-        task = self.task
-        if task is None:
-            return
-        try:
-            if not task.poll():
-                self._show_progress(task)
-                return
-            self.task = None
-            self.say("")
-            self._finished(task.result)
-        except Exception as error:
-            self._fail(error)
-        self.refresh()
-
-    def _fail(self, error: Exception) -> None:
-        self.task = None
-        self.say("")
-        if isinstance(error, DentalScanError):
-            self._refused(error)
-        else:
-            self.report(error)
-
     def _watch(self, scan: Any) -> None:
         if scan is not self.scan:
             self._scan_observers.clear()
@@ -340,13 +224,13 @@ class Panel(ScriptedLoadableModuleWidget):
                 self._scan_observers.add(scan, events, self.refresh_soon)
 
     def _read_teeth(self) -> None:
-        before, self._problem, self.teeth = self._problem, "", None
+        before, self.standing_message, self.teeth = self.standing_message, "", None
         try:
             if self.scan and is_segmented(self.scan):
                 self.teeth = read_labels(self.scan)
         except DentalScanError as error:
-            self._problem = str(error)
-        if self._problem != before:
+            self.standing_message = str(error)
+        if self.standing_message != before:
             self.say("")
 
     def _on_ray(self, near: np.ndarray, far: np.ndarray) -> None:
@@ -362,7 +246,7 @@ class Panel(ScriptedLoadableModuleWidget):
         self._watch(self.ui.scanSelector.currentNode())
         self.chart.select(None)
         self.on_scene_replaced()
-        self._problem = ""
+        self.standing_message = ""
         self.say("")
         self.refresh()
 

@@ -19,7 +19,7 @@ from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh, nearest_rotation, unit
 from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.mesh.reading import check_mesh, read_mesh
 from dentalscan.scene.application import _
-from dentalscan.scene.nodes import memory
+from dentalscan.scene.mrml.nodes import memory
 
 _LARGEST_FACE_MM = 5.0  # from its centre to a corner
 

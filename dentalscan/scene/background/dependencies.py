@@ -12,9 +12,9 @@ import slicer
 
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _, has_application
-from dentalscan.scene.installing import Install, install, release
-from dentalscan.scene.task import Result, Steps
-from dentalscan.scene.worker import PRIVATE_PACKAGES
+from dentalscan.scene.background.installing import Install, install, release
+from dentalscan.scene.background.task import Result, Steps
+from dentalscan.scene.background.worker import PRIVATE_PACKAGES
 
 MINIMUM_VERSIONS = {"torch": "2.2", "safetensors": "0.4", "trimesh": "4.0", "psutil": "5.9", "threadpoolctl": "3.5"}
 _SLICERS_OWN = ("numpy", "scipy", "vtk", "pillow")

@@ -6,7 +6,7 @@ from typing import Any
 import qt
 
 from dentalscan.scene.application import _
-from dentalscan.scene.teeth import Status, full_name, status_text
+from dentalscan.scene.mrml.teeth import Status, full_name, status_text
 from dentalscan.segmentation.notation import COLOURS, label
 from dentalscan.segmentation.teeth import ARCH, JAWS, SLOTS
 

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from dentalscan.scene.application import _, process_events
-from dentalscan.scene.jobs import Progress
-from dentalscan.scene.worker import Worker
+from dentalscan.scene.background.jobs import Progress
+from dentalscan.scene.background.worker import Worker
 
 Result = TypeVar("Result")
 Steps = Generator[partial[Any], Any, Result]

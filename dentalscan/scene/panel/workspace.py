@@ -8,11 +8,12 @@ import numpy as np
 import slicer
 
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.scene.borrowing import Borrowed, Properties
-from dentalscan.scene.captions import Caption, CaptionLayer
-from dentalscan.scene.cases import scans_in
-from dentalscan.scene.nodes import Observers, descendants, nodes_of
-from dentalscan.scene.views import show_section
+from dentalscan.scene.mrml.cases import scans_in
+from dentalscan.scene.mrml.nodes import descendants, nodes_of
+from dentalscan.scene.mrml.observing import Observers
+from dentalscan.scene.mrml.views import show_section
+from dentalscan.scene.panel.borrowing import Borrowed, Properties
+from dentalscan.scene.panel.captions import Caption, CaptionLayer
 
 THREE_D = "1"
 _FADED_OPACITY = 0.25

@@ -7,7 +7,8 @@ import slicer
 from vtkmodules.util.misc import calldata_type
 from vtkmodules.util.vtkConstants import VTK_OBJECT
 
-from dentalscan.scene.nodes import Observers, nodes_of, role_of
+from dentalscan.scene.mrml.nodes import nodes_of, role_of
+from dentalscan.scene.mrml.observing import Observers
 
 
 class ScanSelectors:

@@ -4,20 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from dentalscan.scene.labels import is_segmented
-from dentalscan.scene.models import landmarks
-from dentalscan.scene.nodes import (
-    after_removals,
+from dentalscan.scene.mrml.labels import is_segmented
+from dentalscan.scene.mrml.models import landmarks
+from dentalscan.scene.mrml.nodes import (
     descendants,
     memory,
     nodes_of,
-    observe_once,
     owner_of,
     release,
     remove_with_results,
     role_of,
     share_transform,
 )
+from dentalscan.scene.mrml.observing import after_removals, observe_once
 
 
 def watch_scene(scene: Any) -> None:

@@ -1,0 +1,1 @@
+"""Slow work, which runs in a worker process while Slicer stays usable."""

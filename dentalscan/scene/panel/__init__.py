@@ -1,0 +1,1 @@
+"""What the two modules' panels and views are built from."""
