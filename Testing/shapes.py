@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import dentalscan
+from dentalscan.mesh.downsampling import downsample
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from Training.simulation.hardware import revolve
@@ -40,9 +41,9 @@ def sample(jaw="lower"):
 
 @cache
 def small_jaw(jaw="lower", faces=4000):
-    from Training.segmentation.cache import downsampled
+    from Training.segmentation.cache import relabelled
 
-    return replace(downsampled(sample(jaw), faces, 10), confidence={})
+    return replace(relabelled(sample(jaw), downsample(sample(jaw).mesh, faces)), confidence={})
 
 
 def numbers(segmentation):

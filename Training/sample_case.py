@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import linprog, minimize
 from scipy.spatial.transform import Rotation
 
+from dentalscan.mesh.downsampling import downsample
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import border_sides
@@ -19,8 +20,9 @@ from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import GINGIVA, Jaw
-from Training.segmentation.cache import downsampled
-from Training.segmentation.datasets import find_jaws, load_jaw, split_by_patient
+from Training.segmentation.cache import relabelled
+from Training.segmentation.datasets import find_jaws, load_jaw
+from Training.segmentation.patients import split_by_patient
 from Training.segmentation.variants import in_jaw_frame
 from Training.simulation.average import average_jaw
 from Training.simulation.defects import trim
@@ -47,7 +49,8 @@ def tidy_average(jaws: list[Segmentation], name: Jaw) -> Segmentation:
     jaw = trim(average_jaw(whole), 7.5 if name == "lower" else 11, 0, np.random.default_rng(0))
     far = nearest(jaw.mesh.centroids[jaw.labels != GINGIVA][::20], jaw.mesh.vertices, 1)[0][:, 0] > 3
     far[border_sides(jaw.mesh.faces)] = True
-    return downsampled(replace(jaw, mesh=smooth(jaw.mesh, far, 40)), 70_000, 10)
+    mesh = smooth(jaw.mesh, far, 40)
+    return relabelled(replace(jaw, mesh=mesh), downsample(mesh, 70_000))
 
 
 def in_bite(upper: Segmentation, lower: Segmentation) -> Mesh:

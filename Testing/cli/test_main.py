@@ -74,7 +74,7 @@ def test_a_wrong_option_gives_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["segment", "a.stl", "--out", "out", "--pin", "99:1,2,3"])
     (line,) = capsys.readouterr().err.splitlines()
-    assert "--pin: '99' is not a permanent tooth" in line
+    assert "--pin: '99' is not a tooth" in line
 
 
 def test_a_point_may_start_with_a_minus_sign(monkeypatch):

@@ -40,7 +40,7 @@ def test_an_export_gives_its_labels_back(old):
 
 def test_a_study_goes_on_in_its_folder_under_the_same_names(old):
     out = old / "study"
-    before, report = visible(out), (out / "lower-36.html").read_bytes()
+    before, report = sorted([*visible(out), "teeth.csv"]), (out / "lower-36.html").read_bytes()
     for status in ("done", "kept"):
         (outcome,) = run_study(SegmentationJob(exports=["vtk"]), old / "scans", out).outcomes
         assert (outcome.name, outcome.status, visible(out)) == ("lower", status, before)

@@ -104,7 +104,7 @@ def test_other_extensions_numbers_are_read_in_either_notation_or_refused(tmp_pat
     assert read(np.full_like(fdi, 33)) is None
     with pytest.raises(DentalScanError, match="could hold FDI or Universal"):
         read(np.where(np.isin(fdi, [31, 32]), fdi, 0))
-    with pytest.raises(DentalScanError, match="one jaw's permanent teeth"):
+    with pytest.raises(DentalScanError, match="one jaw's teeth"):
         read(np.where(fdi == 47, 17, fdi))
 
 

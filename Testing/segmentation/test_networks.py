@@ -6,7 +6,7 @@ import torch
 
 from dentalscan.segmentation.frames import rotated
 from dentalscan.segmentation.networks.crosstooth import CrossTooth
-from dentalscan.segmentation.networks.grid import GridUNet, _NeighbourMax
+from dentalscan.segmentation.networks.grid import _NeighbourMax
 from dentalscan.segmentation.networks.model import load_model, to_device
 from dentalscan.segmentation.views import cameras
 from Testing.shapes import ball, small_jaw
@@ -23,14 +23,6 @@ def test_the_fast_neighbour_maximum_has_the_plain_ones_value_and_gradient():
     fast, plain = _NeighbourMax.apply(values, neighbours), values[neighbours].amax(dim=0)
     assert torch.allclose(fast, plain, atol=1e-4)
     assert torch.allclose(*(torch.autograd.grad(result, values, weights)[0] for result in (fast, plain)), atol=1e-5)
-
-
-def test_the_padding_used_in_training_changes_no_feature():
-    torch.manual_seed(0)
-    network, points = GridUNet(3, [8, 16, 16], [1, 1, 1], [8, 8, 8], 0.6, 3.0), ball().centroids
-    features = torch.tensor(points).float()
-    padded = network.train()(features, network.stages(points))
-    assert torch.allclose(padded, network.eval()(features, network.stages(points)), atol=1e-3)
 
 
 @torch.no_grad()

@@ -35,9 +35,9 @@ def test_every_label_is_read_back(notation):
     assert [parse_tooth(label(number, notation).lower(), notation) for number in NUMBERS] == NUMBERS
 
 
-@pytest.mark.parametrize("text", ["19", "55", "0", "", "UR9"])
-def test_what_is_no_permanent_tooth_is_refused(text):
-    with pytest.raises(DentalScanError, match="not a permanent tooth in FDI"):
+@pytest.mark.parametrize("text", ["19", "56", "0", "", "UR9"])
+def test_what_is_no_tooth_is_refused(text):
+    with pytest.raises(DentalScanError, match="not a tooth in FDI"):
         parse_tooth(text)
 
 

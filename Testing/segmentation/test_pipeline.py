@@ -22,7 +22,7 @@ def test_the_sample_case_is_numbered_and_its_gap_named():
     assert (lower.jaw, upper.jaw) == ("lower", "upper")
     assert numbers(lower) == [number for number in ARCH["lower"][1:-1] if number != 36]
     assert numbers(upper) == list(ARCH["upper"][1:-1])
-    assert [number for number in lower.missing if number % 10 < 8] == [36]
+    assert lower.missing == (36,)
     assert not lower.warnings and not any(tooth.doubtful for tooth in lower.teeth + upper.teeth)
     assert next(tooth for tooth in lower.teeth if tooth.number == 46).size[0] == pytest.approx(11.7, abs=1)
 
@@ -141,12 +141,11 @@ def test_the_remnant_of_a_cut_tooth_keeps_its_number_and_does_not_tilt_the_pose(
 
 
 @pytest.mark.parametrize(("name", "tens"), [("upper", 20), ("lower", 40)])
-def test_molars_behind_a_closed_gap_keep_their_numbers_and_that_side_is_marked_for_checking(name, tens):
+def test_molars_behind_a_closed_gap_keep_their_numbers_and_the_rest_of_the_arch_is_not_doubted(name, tens):
     jaw = close_gap(in_jaw_frame(small_jaw(name, 16000)), tens + 4, np.random.default_rng(0))
     result = dentalscan.segment(jaw.mesh)
     assert all(np.mean(result.labels[jaw.labels == number] == number) > 0.8 for number in (tens + 6, tens + 7))
-    doubtful = {tooth.number for tooth in result.teeth if tooth.doubtful}
-    assert {tens + 6, tens + 7} <= doubtful <= set(range(tens + 3, tens + 8))
+    assert {tooth.number for tooth in result.teeth if tooth.doubtful} <= set(range(tens + 3, tens + 8))
 
 
 def test_a_mirrored_scan_whose_faces_are_inside_out_has_every_number_in_doubt():

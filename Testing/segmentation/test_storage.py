@@ -25,7 +25,7 @@ def test_the_two_files_hold_what_is_documented(tmp_path):
     assert {(0, 33), (46, 30), (31, 24)} <= set(zip(*file.point_arrays.values(), strict=True))
     assert (values["format"], values["jaw"], values["warnings"]) == (1, "lower", ["a warning"])
     assert 36 in values["missing"] and len(values["teeth"]) == 13
-    assert list(values["teeth"][0]) == ["number", "confidence", "centroid", "size"]
+    assert list(values["teeth"][0]) == ["number", "confidence", "centroid", "size", "alternative"]
 
 
 def test_a_saved_segmentation_is_read_back_with_entered_numbers_still_entered(tmp_path):

@@ -9,7 +9,8 @@ from Training.abutment.examples import Example, Source, prepare
 from Training.abutment.records import read_records, split_records
 from Training.abutment.settings import Settings
 from Training.abutment.simulated import SimulatedJaw
-from Training.segmentation.datasets import find_jaws, split_by_patient
+from Training.segmentation.datasets import find_jaws
+from Training.segmentation.patients import split_by_patient
 
 _FEWEST_SITES = 4  # on a jaw, however short the run
 _PALETTE = "colours.csv"  # belongs to colour-labelled jaws

@@ -17,7 +17,7 @@ from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import jaw_of
 from dentalscan.tables import Row, read_table
 from Training.abutment.examples import Label
-from Training.segmentation.datasets import split_by_patient
+from Training.segmentation.patients import split_by_patient
 
 _REQUIRED = ("scan", "tooth", "system", "series", *SIZES)
 

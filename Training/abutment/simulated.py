@@ -61,7 +61,7 @@ class SimulatedJaw:
                 yield error
 
     def _labelled(self, jaw: Segmentation, rng: np.random.Generator) -> Iterator[tuple[Segmentation, Site, Label]]:
-        widths = {tooth.number: tooth.size[0] for tooth in jaw.teeth if tooth.number % 10 != 8}
+        widths = {tooth.number: jaw.extent(tooth.number)[0] for tooth in jaw.teeth if tooth.number % 10 != 8}
         made = int(rng.integers(len(_KINDS)))
         for tooth in np.resize(rng.permutation(list(widths)), _TRIES * self.sites * bool(widths)).tolist():
             row = [tooth, *draw_neighbours(jaw, tooth, rng)]

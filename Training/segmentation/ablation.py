@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,16 @@ import torch
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json, write_text
-from dentalscan.mesh.downsampling import downsample
-from dentalscan.mesh.sampling import nearest
-from dentalscan.segmentation.frames import class_numbers, face_budget, rotated
+from dentalscan.segmentation.frames import class_numbers, downsample_for, rotated
 from dentalscan.segmentation.labelling import gather_evidence
 from dentalscan.segmentation.networks.model import Model, read_model
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import successors
+from Training.segmentation.cache import relabelled
 from Training.segmentation.config import read_config
-from Training.segmentation.datasets import find_jaws, split_by_patient, usable_jaws
+from Training.segmentation.datasets import usable_jaws
 from Training.segmentation.metrics import boundary_scores, overlap_scores
+from Training.segmentation.patients import split_by_patient
 from Training.segmentation.training import train
 from Training.segmentation.variants import draw_variant, in_jaw_frame
 from Training.tables import markdown, mean_and_spread
@@ -31,7 +33,12 @@ SETS = {
         ("Points only", "ablation-points-only", "95.12 / 81.57"),
         ("Images only", "ablation-images-only", "89.49"),
     ],
-    "views": [("1 view", "ablation-1-view", ""), ("5 views", "ablation", ""), ("16 views", "ablation-16-views", "")],
+    "views": [
+        ("No view", "ablation-points-only", ""),
+        ("1 view", "ablation-1-view", ""),
+        ("5 views", "ablation", ""),
+        ("16 views", "ablation-16-views", ""),
+    ],
     "downsampling": [("Selective", "ablation", _FULL), ("Plain QEM", "ablation-plain-qem", "93.88 / 80.73")],
     "boundary-loss": [("With boundary loss", "ablation", _FULL), ("No boundary loss", "ablation-no-boundary-loss", "")],
     "blocks": [("Grid block", "ablation", ""), ("Point Transformer", "ablation-point-transformer", _FULL)],
@@ -39,13 +46,15 @@ SETS = {
 _COLUMNS = {"pooled_iou": "Pooled IoU", "class_miou": "Class mIoU", "boundary_iou": "Boundary IoU"}
 
 
-def run_ablations(name: str, data: Path, out: Path, seeds: int, overrides: list[str], options: dict[str, Any]) -> str:
+def run_ablations(
+    name: str, paths: Sequence[Path], out: Path, seeds: int, overrides: list[str], options: dict[str, Any]
+) -> str:
     """Train and score what a set still lacks under `out`, and return its Markdown table."""
     if name != "all" and name not in SETS:
         raise DentalScanError(f"{name}: no such set; choose all or one of {', '.join(SETS)}")
     table = []
     for title, config, paper in (row for key, rows in SETS.items() if name in (key, "all") for row in rows):
-        runs = [_run(config, data, out / f"{config}-{seed}", seed, overrides, options) for seed in range(seeds)]
+        runs = [_run(config, paths, out / f"{config}-{seed}", seed, overrides, options) for seed in range(seeds)]
         cells = [mean_and_spread([run[column] for run in runs]) for column in _COLUMNS]
         table.append([title, str(seeds), *cells, paper])
     write_text(out / f"{name}.md", text := markdown(["Model", "Runs", *_COLUMNS.values(), "Paper"], table) + "\n")
@@ -53,16 +62,16 @@ def run_ablations(name: str, data: Path, out: Path, seeds: int, overrides: list[
 
 
 def _run(
-    name: str, data: Path, out: Path, seed: int, overrides: list[str], options: dict[str, Any]
+    name: str, paths: Sequence[Path], out: Path, seed: int, overrides: list[str], options: dict[str, Any]
 ) -> dict[str, float]:
     model_config, config = read_config(name, overrides)
     record, settings = out / "scores.json", repr((model_config, config))
     if record.exists() and (stored := json.loads(record.read_bytes()))["settings"] == settings:
         return stored["scores"]
-    validation = split_by_patient(find_jaws(data), config.validation_share)[1]
+    validation = split_by_patient(paths, config.validation_share)[1]
     if not validation:
-        raise DentalScanError(f"{data}: ablations need two patients or more, to hold one out")
-    model = read_model(train(data, out, model_config, config, seed=seed, every=config.steps, **options))
+        raise DentalScanError("ablations need two patients or more, to hold one out")
+    model = read_model(train(paths, out, model_config, config, seed=seed, every=config.steps, **options))
     scores = mean_scores(model, trial_scans(validation))
     write_json(record, {"settings": settings, "scores": scores})
     return scores
@@ -83,8 +92,8 @@ def mean_scores(model: Model, scans: Iterable[Segmentation]) -> dict[str, float]
     """
     scores = []
     for jaw in scans:
-        coarse = downsample(jaw.mesh, face_budget(jaw.mesh, model.config), model.config.concave_weight)
+        coarse = downsample_for(model.config, jaw.mesh)[0]
         classes = gather_evidence(model, rotated(coarse, np.eye(3))).chances.argmax(axis=1)
-        labels = class_numbers(jaw.jaw)[classes[nearest(coarse.centroids, jaw.mesh.centroids, 1)[1][:, 0]]]
-        scores.append(overlap_scores(jaw.labels, labels) | boundary_scores(jaw.mesh, jaw.labels, labels))
+        labels = relabelled(replace(jaw, mesh=coarse, labels=class_numbers(jaw.jaw)[classes]), jaw.mesh).labels
+        scores.append(overlap_scores(jaw.labels, labels) | boundary_scores(jaw.mesh, successors(jaw.labels), labels))
     return {column: float(np.mean([each[column] for each in scores])) for column in _COLUMNS}

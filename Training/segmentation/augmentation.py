@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from dentalscan.mesh.mesh import Mesh, unit
 from dentalscan.segmentation.arch import crown_centres
-from dentalscan.segmentation.frames import HALF_TURNS, class_numbers, classes_of, principal_axes
+from dentalscan.segmentation.frames import HALF_TURNS, principal_axes
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, SLOTS
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, SLOTS, contralateral, successors
 from Training.simulation.crowns import move_crowns
 from Training.simulation.surfaces import waves
 
@@ -27,13 +27,14 @@ def reshape(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     mesh = Mesh(vertices @ stretch, mesh.faces)
     if rng.random() < 0.5:
         return replace(jaw, mesh=mesh)
-    mirrored = class_numbers(jaw.jaw)[-classes_of(jaw.labels, jaw.jaw)]
+    numbers, index = np.unique(jaw.labels, return_inverse=True)
+    mirrored = np.array([number and contralateral(number) for number in numbers.tolist()])[index]
     return replace(jaw, mesh=mesh.transformed(np.diag([-1.0, 1, 1, 1])), labels=mirrored)
 
 
 def cut_at_a_contact(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     """One side of an upright plane between two neighbours, mostly the central incisors. It leaves slivers of teeth."""
-    centres = crown_centres(jaw.mesh, jaw.labels)
+    centres = crown_centres(jaw.mesh, successors(jaw.labels))
     slot = SLOTS // 2 - 1 if rng.random() < 0.75 else rng.integers(4, SLOTS - 5)
     pair = [centres[number] for number in ARCH[jaw.jaw][slot : slot + 2] if number in centres]
     if len(pair) < 2:

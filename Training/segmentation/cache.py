@@ -2,10 +2,10 @@
 
 import hashlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -13,28 +13,42 @@ import numpy as np
 from tqdm import tqdm
 
 from dentalscan.errors import DentalScanError
-from dentalscan.files.atomic import replacing
-from dentalscan.mesh.downsampling import downsample
+from dentalscan.files.atomic import replacing, write_text
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.sampling import nearest
 from dentalscan.segmentation.config import ModelConfig
-from dentalscan.segmentation.frames import face_budget
+from dentalscan.segmentation.frames import downsample_for, face_budget
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import JAWS
+from dentalscan.segmentation.teeth import GINGIVA, JAWS
 from Training.segmentation.datasets import fingerprint, load_jaw
+from Training.segmentation.metrics import distance_to_line, gum_line
+from Training.segmentation.plausibility import check_labels
+from Training.segmentation.provenance import signature
 from Training.segmentation.variants import draw_variant, in_jaw_frame
 
-_RECIPE = 3  # raise it when the variants change
+_SIGNATURE = "signature.txt"
+_RECIPE = 4  # raise it when the variants change
+# mm. A scanner rounds the crease at the gum line, and a face that lies in its floor is no longer crown.
+_CREASE_FLOOR = 0.1
 
 
 def prepare(
-    paths: Sequence[Path], folder: Path, config: ModelConfig, variants: int, workers: int
+    paths: Sequence[Path],
+    folder: Path,
+    config: ModelConfig,
+    variants: int,
+    workers: int,
+    donors: Mapping[Path, Sequence[Path]] | None = None,
 ) -> dict[Path, list[Path]]:
-    """Each usable scan's prepared files, the unchanged jaw first. A scan that cannot be used is named and skipped."""
+    """Each usable scan's prepared files, the unchanged jaw first. A scan that cannot be used is named and skipped.
+
+    `donors` are the scans whose crowns may be grafted onto each.
+    """
+    given = [(donors or {}).get(path, ()) if variants else () for path in paths]
     work = partial(_prepare_jaw, folder=folder, config=config, variants=variants)
     prepared = {}
     with ProcessPoolExecutor(max(workers, 1), get_context("spawn")) as pool:
-        results = pool.map(work, paths) if workers > 1 and len(paths) > 8 else map(work, paths)
+        results = pool.map(work, paths, given) if workers > 1 and len(paths) > 8 else map(work, paths, given)
         for path, result in zip(paths, tqdm(results, "Preparing", len(paths), unit="jaw"), strict=True):
             if isinstance(result, str):
                 tqdm.write(f"skipped {result}", sys.stderr)
@@ -50,39 +64,82 @@ def read_prepared(path: Path) -> Segmentation:
         return Segmentation(mesh, file["labels"].astype(np.int64), JAWS[int(file["jaw"])], np.eye(4))
 
 
-def _prepare_jaw(path: Path, folder: Path, config: ModelConfig, variants: int) -> list[Path] | str:
+def signature_of(files: Sequence[Path]) -> str:
+    """The signature of the scan from which these files were prepared."""
+    return files[0].with_name(_SIGNATURE).read_text("utf-8")
+
+
+def write_prepared(path: Path, jaw: Segmentation) -> None:
+    """Store a jaw that is in the jaw frame."""
+    with replacing(path) as temporary, open(temporary, "wb") as stream:
+        np.savez(
+            stream,
+            vertices=jaw.mesh.vertices.astype(np.float32),
+            faces=jaw.mesh.faces.astype(np.min_scalar_type(len(jaw.mesh.vertices))),
+            labels=jaw.labels.astype(np.uint8),
+            jaw=JAWS.index(jaw.jaw),
+        )
+
+
+def _prepare_jaw(
+    path: Path, donors: Sequence[Path], folder: Path, config: ModelConfig, variants: int
+) -> list[Path] | str:
     try:
-        settings = _RECIPE, config.faces, config.density, config.concave_weight, fingerprint(path)
+        settings = (
+            _RECIPE,
+            config.faces,
+            config.density,
+            config.concave_weight,
+            config.decimation,
+            [*map(fingerprint, [path, *donors])],
+        )
         key = hashlib.sha256(repr(settings).encode()).hexdigest()[:12]
         files = [folder / f"{path.stem}-{key}" / f"{index}.npz" for index in range(variants + 1)]
         if all(file.exists() for file in files):
             return files
-        jaw = in_jaw_frame(load_jaw(path))
+        jaw = in_jaw_frame(load_jaw(path, primary_numbers=True))
     except DentalScanError as error:
         return str(error)
-    plain = downsampled(jaw, face_budget(jaw.mesh, config), config.concave_weight)
+    try:
+        check_labels(jaw)
+    except DentalScanError as error:
+        return f"{path}: {error}"
+    write_text(files[0].with_name(_SIGNATURE), signature(jaw.mesh))
+    plain = relabelled(jaw, downsample_for(config, jaw.mesh)[0])
+    given = [_donor(donor) for donor in donors] if variants else []
     for index, file in enumerate(files):
-        if file.exists():
-            continue
-        rng = np.random.default_rng([int(key, 16), index])
-        variant = plain
-        if index:
-            variant = draw_variant(plain, rng)
-            budget = face_budget(variant.mesh, replace(config, density=config.density * rng.uniform(0.55, 1.1)))
-            concave_weight = config.concave_weight if rng.random() < 0.7 else 1
-            variant = downsampled(variant, int(budget * rng.uniform(0.8, 1)), concave_weight)
-        with replacing(file) as temporary, open(temporary, "wb") as stream:
-            np.savez(
-                stream,
-                vertices=variant.mesh.vertices.astype(np.float32),
-                faces=variant.mesh.faces.astype(np.min_scalar_type(len(variant.mesh.vertices))),
-                labels=variant.labels.astype(np.uint8),
-                jaw=JAWS.index(variant.jaw),
-            )
+        if not file.exists():
+            rng = np.random.default_rng([int(key, 16), index])
+            write_prepared(file, simulated(plain, [each for each in given if each], config, rng) if index else plain)
     return files
 
 
-def downsampled(jaw: Segmentation, faces: int, concave_weight: float) -> Segmentation:
-    """The jaw on fewer faces, each with the label of the nearest original."""
-    mesh = downsample(jaw.mesh, faces, concave_weight)
+@lru_cache(maxsize=32)
+def _donor(path: Path) -> Segmentation | None:
+    try:
+        jaw = in_jaw_frame(load_jaw(path, primary_numbers=True))
+        check_labels(jaw)
+    except DentalScanError:  # It is named when its own turn comes.
+        return None
+    return jaw
+
+
+def simulated(
+    jaw: Segmentation, donors: Sequence[Segmentation], config: ModelConfig, rng: np.random.Generator
+) -> Segmentation:
+    """A random variant of a jaw, downsampled as a scan is in use, or more coarsely."""
+    dense = draw_variant(jaw, rng, donors)
+    budget = face_budget(dense.mesh, replace(config, density=config.density * rng.uniform(0.55, 1.1)))
+    config = config if rng.random() < 0.6 else replace(config, concave_weight=1)
+    variant = relabelled(dense, downsample_for(config, dense.mesh, int(budget * rng.uniform(0.65, 1)))[0])
+    if not (line := gum_line(dense.mesh, dense.labels)).size:
+        return variant
+    on_tooth = np.flatnonzero(variant.labels)
+    labels = variant.labels.copy()
+    labels[on_tooth[distance_to_line(line, variant.mesh.centroids[on_tooth], 5) < _CREASE_FLOOR]] = GINGIVA
+    return replace(variant, labels=labels)
+
+
+def relabelled(jaw: Segmentation, mesh: Mesh) -> Segmentation:
+    """The jaw on another mesh of its surface, each face with the label of the nearest original."""
     return replace(jaw, mesh=mesh, labels=jaw.labels[nearest(jaw.mesh.centroids, mesh.centroids, 1)[1][:, 0]])

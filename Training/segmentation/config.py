@@ -1,12 +1,14 @@
 """The settings of a segmentation training run."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args, get_origin, get_type_hints
 
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.config import ModelConfig
+from dentalscan.segmentation.networks.grid import MOST_NEIGHBOURS
 from Training.configuration import load_config
 
 CONFIGS = Path(__file__).with_name("configs")
@@ -36,6 +38,44 @@ def read_config(name: str | Path, overrides: Iterable[str] = ()) -> tuple[ModelC
         raise DentalScanError(f"{name}: a setting is unknown or missing ({error})") from error
     if tables:
         raise DentalScanError(f"{name}: {next(iter(tables))} is neither in [model] nor in [training]")
-    if min(configs[1].steps, configs[1].batch, configs[1].views_per_step) < 1:
-        raise DentalScanError(f"{name}: steps, batch and views_per_step must be at least 1")
+    for problem in (*_wrong_kinds(configs[0]), *_wrong_kinds(configs[1])) or _wrong_values(*configs):
+        raise DentalScanError(f"{name}: {problem}")
     return configs
+
+
+def _wrong_kinds(config: ModelConfig | TrainingConfig) -> Iterator[str]:
+    for name, kind in get_type_hints(type(config)).items():
+        value = getattr(config, name)
+        if get_origin(kind) is Literal and value not in get_args(kind):
+            yield f"{name} is one of {', '.join(get_args(kind))}, not {value!r}"
+        elif kind == list[int] and not (isinstance(value, list) and value and all(map(_is_count, value))):
+            yield f"{name} is a list of whole numbers above zero, not {value!r}"
+        elif kind is bool and not isinstance(value, bool):
+            yield f"{name} is true or false, not {value!r}"
+        elif kind in (int, float) and not (type(value) in (int, kind) and 0 <= value < math.inf):
+            yield f"{name} is a {'whole ' if kind is int else ''}number that is not negative, not {value!r}"
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value > 0
+
+
+def _wrong_values(model: ModelConfig, training: TrainingConfig) -> Iterator[str]:
+    if min(training.steps, training.batch, training.views_per_step, model.image_blocks) < 1:
+        yield "steps, batch, views_per_step and image_blocks must be at least 1"
+    if min(training.learning_rate, model.faces, model.density, model.concave_weight) <= 0:
+        yield "learning_rate, faces, density and concave_weight must be above zero"
+    if training.validation_share >= 1:
+        yield "validation_share must be under 1"
+    if not len(model.widths) == len(model.blocks) == len(model.neighbours):
+        yield "widths, blocks and neighbours need one entry for each stage"
+    if model.backbone == "grid" and max(model.neighbours) > MOST_NEIGHBOURS:
+        yield f"the grid backbone takes at most {MOST_NEIGHBOURS} neighbours"
+    if model.backbone == "none" and not model.views:
+        yield "with neither a backbone nor views there is no network"
+    if any(width % 8 for width in model.widths) and model.backbone == "transformer":
+        yield "the transformer's widths must be multiples of 8"
+    if any(width % 4 for width in (*model.widths, *model.image_widths, *model.pose_widths)):
+        yield "all widths must be multiples of 4"
+    if model.views and (model.image_size < 16 or model.image_size % 2):
+        yield "image_size must be even and at least 16"

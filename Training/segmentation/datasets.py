@@ -4,7 +4,6 @@ import json
 import re
 import sys
 import tomllib
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -20,9 +19,9 @@ from dentalscan.mesh.reading import read_mesh, read_mesh_file
 from dentalscan.mesh.repair import on_repaired, repair
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.label_arrays import face_labels
-from dentalscan.segmentation.notation import from_universal
+from dentalscan.segmentation.notation import UNIVERSAL_GINGIVA, from_universal
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA, jaw_of
+from dentalscan.segmentation.teeth import GINGIVA, LABELS, jaw_of, successors
 from dentalscan.tables import read_table
 
 _JAW_SUFFIX = re.compile(r"[-_ ](u|l|upper|lower)$", re.IGNORECASE)
@@ -55,18 +54,6 @@ def find_predictions(folder: Path, scans: Sequence[Path]) -> list[Path]:
     return [found[scan.stem] for scan in scans]
 
 
-def patient_of(path: Path) -> str:
-    """A scan's file name without the jaw: `007_U.ply` and `007_L.ply` are both patient `007`."""
-    return _JAW_SUFFIX.sub("", path.stem)
-
-
-def split_by_patient(paths: Sequence[Path], share: float = 0.1) -> tuple[list[Path], list[Path]]:
-    """Training and validation scans, with each patient on one side. A lone patient is for training."""
-    patients = sorted({patient_of(path) for path in paths}, key=lambda name: zlib.crc32(name.encode()))
-    held_out = set(patients[: min(max(1, round(share * len(patients))), len(patients) - 1)] if share else [])
-    return [p for p in paths if patient_of(p) not in held_out], [p for p in paths if patient_of(p) in held_out]
-
-
 def read_labelled(path: Path, labels: Path | None = None) -> tuple[Mesh, np.ndarray]:
     """A file's own triangles, without colour, and their (F,) FDI numbers, or those of a Teeth3DS file of `labels`."""
     if labels is not None or path.suffix.lower() == ".obj":
@@ -78,12 +65,18 @@ def read_labelled(path: Path, labels: Path | None = None) -> tuple[Mesh, np.ndar
     if "FDI" in file.cell_arrays:
         return file.mesh, file.cell_arrays["FDI"].astype(np.int64)
     if "Label" in file.cell_arrays:
-        return file.mesh, np.asarray(from_universal(file.cell_arrays["Label"].astype(np.int64)), np.int64)
+        universal = file.cell_arrays["Label"].astype(np.int64)
+        if universal.min() < 0 or universal.max() > UNIVERSAL_GINGIVA:
+            raise DentalScanError(f"{path}: its array Label does not hold Universal numbers")
+        return file.mesh, np.asarray(from_universal(universal), np.int64)
     raise DentalScanError(f"{path}: no labels (face colours, or a cell array FDI or Label)")
 
 
-def load_jaw(path: Path | str) -> Segmentation:
-    """A labelled scan, repaired and wound outwards, in its own coordinates, with the pose that its labels give."""
+def load_jaw(path: Path | str, primary_numbers: bool = False) -> Segmentation:
+    """A labelled scan, repaired and wound outwards, in its own coordinates, with the pose that its labels give.
+
+    Primary teeth get their successors' numbers, as in the public datasets, unless `primary_numbers` is set.
+    """
     mesh, labels = read_labelled(Path(path))
     try:
         jaws = {jaw_of(int(number)) for number in np.unique(labels) if number != GINGIVA}
@@ -92,7 +85,7 @@ def load_jaw(path: Path | str) -> Segmentation:
         clean, index = repair(mesh)
     except DentalScanError as error:
         raise DentalScanError(f"{path}: {error}") from error
-    clean_labels = on_repaired(labels, index)
+    clean_labels = on_repaired(labels if primary_numbers else successors(labels), index)
     if sum(clean.bulge(clean_labels == number) for number in np.unique(clean_labels) if number != GINGIVA) < 0:
         clean = clean.inside_out()
     (jaw,) = jaws
@@ -165,7 +158,7 @@ def _renumbered(name: str, mesh: Mesh, labels: np.ndarray) -> np.ndarray:
     entry = _RENUMBERING.get(name)
     if entry is None or abs(mesh.areas.sum() - entry["area"]) > 0.1:
         return labels
-    return np.array([entry["numbers"].get(str(number), number) for number in range(49)])[labels]
+    return np.array([entry["numbers"].get(str(number), number) for number in range(LABELS)])[labels]
 
 
 _CHANNELS = (("red", 16), ("green", 8), ("blue", 0))

@@ -1,6 +1,5 @@
 """Scores for any weights, or for a folder of predictions."""
 
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,21 +15,24 @@ from dentalscan.segmentation.label_arrays import point_labels
 from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.picture import draw_segmentation
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.segmentation.teeth import GINGIVA, Jaw, jaw_of, successors
 from dentalscan.tables import write_table
 from Training.segmentation.challenge import challenge_scores
-from Training.segmentation.conditions import CONDITIONS, in_random_pose
+from Training.segmentation.conditions import trial_forms
 from Training.segmentation.datasets import find_predictions, load_jaw, read_labelled, usable_jaws
 from Training.segmentation.metrics import (
     boundary_scores,
     confidence_scores,
     gum_line_distance,
+    incisor_asymmetries,
     label_ious,
     numbered_right,
     overlap_scores,
 )
+from Training.segmentation.provenance import unseen
 
 _WORST_DRAWN = 6
+_UNEQUAL = 0.6  # mm
 _SLIVER = 5.0  # square millimetres
 
 
@@ -52,15 +54,11 @@ def predict(model: Model, mesh: Mesh, jaw: Jaw | None = None) -> Segmentation:
 
 
 def run_trials(
-    model: Model, paths: Sequence[Path], condition: str = "whole", give_jaw: bool = False, seed: int = 0
+    model: Model, paths: Sequence[Path], condition: str = "whole", give_jaw: bool = False, include_seen: bool = False
 ) -> Iterator[Trial]:
-    """Segment each jaw under a condition, without its colours and in a random pose."""
-    for path, jaw in usable_jaws(paths):
-        rng = np.random.default_rng([seed, zlib.crc32(path.stem.encode())])
-        forms = CONDITIONS[condition](jaw, rng)
-        for index, form in enumerate(forms):
-            truth = in_random_pose(form, rng)
-            name = f"{path.stem}-{index + 1}" if len(forms) > 1 else path.stem
+    """Segment each jaw that the model was not trained on under a condition, without its colours, in a random pose."""
+    for path, jaw in usable_jaws(paths) if include_seen else unseen(model.config, usable_jaws(paths)):
+        for name, truth in trial_forms(path.stem, jaw, condition):
             yield Trial(name, truth, predict(model, truth.mesh, truth.jaw if give_jaw else None))
 
 
@@ -77,13 +75,10 @@ def read_trials(paths: Sequence[Path], folder: Path) -> Iterator[Trial]:
 
 def score(trial: Trial) -> dict[str, float]:
     """Every metric of one trial: percentages, and the gum line's distance in millimetres."""
-    mesh, truth, predicted = trial.truth.mesh, trial.truth.labels, trial.predicted.labels
-
-    def absent(jaw: Segmentation) -> set[int]:
-        return {number for number in jaw.missing if number % 10 < 8}
+    mesh, truth, predicted = trial.truth.mesh, successors(trial.truth.labels), successors(trial.predicted.labels)
 
     sizeable = 1 + np.flatnonzero(np.bincount(truth, mesh.areas)[1:] >= _SLIVER)
-    same_jaw = bool(predicted.any()) and (predicted.max() < 30) == (truth.max() < 30)
+    same_jaw = bool(predicted.any()) and jaw_of(int(predicted.max())) == jaw_of(int(truth.max()))
     return (
         overlap_scores(truth, predicted)
         | boundary_scores(mesh, truth, predicted)
@@ -91,7 +86,7 @@ def score(trial: Trial) -> dict[str, float]:
         | {
             "numbered_right_no_slivers": 100 * float(np.mean(numbered_right(truth, predicted, sizeable))),
             "jaw_right": 100.0 * same_jaw,
-            "missing_named": 100.0 * (same_jaw and absent(trial.truth) == absent(trial.predicted)),
+            "missing_named": 100.0 * (same_jaw and trial.truth.missing == trial.predicted.missing),
             "gum_line_mm": gum_line_distance(mesh, truth, predicted),
         }
     )
@@ -102,11 +97,13 @@ def summarise(trials: Iterable[Trial], out: Path | None = None) -> dict[str, flo
     rows: dict[str, dict[str, float]] = {}
     by_tooth: dict[int, list[float]] = {}
     worst: list[Trial] = []
+    asymmetries: list[float] = []
     judged: list[tuple[float, bool]] = []
     for trial in trials:
         rows[trial.name] = score(trial)
         for number, iou in label_ious(trial.truth.labels, trial.predicted.labels).items():
             by_tooth.setdefault(number, []).append(iou)
+        asymmetries += incisor_asymmetries(trial.predicted)
         stated = trial.predicted.confidence
         judged += zip(stated.values(), numbered_right(trial.truth.labels, trial.predicted.labels, stated), strict=True)
         worst = sorted([*worst, trial], key=lambda each: rows[each.name]["pooled_iou"])[:_WORST_DRAWN]
@@ -117,6 +114,8 @@ def summarise(trials: Iterable[Trial], out: Path | None = None) -> dict[str, flo
         name: float(np.ma.masked_invalid([row[name] for row in rows.values()]).mean()) for name in names
     }
     means |= confidence_scores(*np.array(judged).T) if judged else {}
+    if asymmetries:
+        means["unequal_incisors"] = 100 * float(np.mean(np.array(asymmetries) > _UNEQUAL))
     if out is not None:
         write_table(
             out / "scans.csv",

@@ -17,8 +17,10 @@ from dentalscan.segmentation.networks.crosstooth import CLASSES, Inputs
 from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.networks.orientation import Patches
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import successors
 from dentalscan.segmentation.views import cameras
 from Training.segmentation.augmentation import cut_at_a_contact, pose_error, reshape, unknown_pose
+from Training.segmentation.batching import join_indices, join_inputs, join_patches, join_views
 from Training.segmentation.cache import read_prepared
 from Training.segmentation.config import TrainingConfig
 from Training.simulation.impostors import both_jaws, not_a_jaw
@@ -31,34 +33,45 @@ _PAIR_SHARE = 0.04
 
 @dataclass(frozen=True)
 class FaceExample:
-    """CrossTooth's inputs; (F,) classes, (F, 3) steps to the crown's centre, (F, 9) neighbours and pixel classes."""
+    """CrossTooth's inputs for one scan or several, and its targets.
+
+    For each face: its class, the (F, 3) step to its crown's centre, its (F, 9) neighbours, whether it is in an upper
+    jaw and on a primary tooth, and which of the `count` scans it is in. For each pixel: its class.
+    """
 
     inputs: Inputs
     classes: Tensor
     offsets: Tensor
     rings: Tensor
+    upper: Tensor
+    primary: Tensor
+    scans: Tensor
+    count: int
     pixel_classes: Tensor | None
-    upper: bool
 
 
 @dataclass(frozen=True)
 class PoseExample:
-    """The orientation network's inputs, the rotation from the jaw frame, the (N, 9) share of gum and of each of a
-    quadrant's teeth in each patch, and how many jaws the scan holds."""
+    """The orientation network's inputs for one scan or several, and its targets.
+
+    For each patch: the (N, 2, 3) directions to the front and to the crowns, the (N, 9) share of gum and of each of a
+    quadrant's teeth, whether it is inside out, how many jaws its scan holds, and its weight. The weights add up to one.
+    """
 
     patches: Patches
-    rotation: Tensor
+    axes: Tensor
     kinds: Tensor
-    inverted: bool
-    jaws: int
+    inverted: Tensor
+    jaws: Tensor
+    weights: Tensor
 
 
 @dataclass(frozen=True)
 class Batch:
-    """One step's examples."""
+    """One step's examples. The scans are joined into one example, unless the point stream takes one at a time."""
 
     faces: list[FaceExample]
-    poses: list[PoseExample]
+    poses: PoseExample
 
 
 def draw_batch(
@@ -79,7 +92,31 @@ def draw_batch(
         if jaws and rng.random() < _PAIR_SHARE:
             jaw, jaws = both_jaws(jaw, draw(), rng), 2
         poses.append(_pose_example(jaw, jaws, model, rng))
-    return Batch(faces, poses)
+    return Batch(faces if model.config.backbone == "transformer" else [_join_faces(faces)], _join_poses(poses))
+
+
+def _join_faces(examples: Sequence[FaceExample]) -> FaceExample:
+    pixel_classes = [each.pixel_classes for each in examples if each.pixel_classes is not None]
+    return FaceExample(
+        inputs=join_inputs([each.inputs for each in examples]),
+        rings=join_indices([each.rings for each in examples], [len(each.rings) for each in examples]),
+        scans=join_indices([each.scans for each in examples], [1] * len(examples)),
+        count=len(examples),
+        pixel_classes=join_views(pixel_classes) if pixel_classes else None,
+        **_concatenated(examples, "classes", "offsets", "upper", "primary"),
+    )
+
+
+def _join_poses(examples: Sequence[PoseExample]) -> PoseExample:
+    return PoseExample(
+        patches=join_patches([each.patches for each in examples]),
+        weights=torch.cat([each.weights for each in examples]) / len(examples),
+        **_concatenated(examples, "axes", "kinds", "inverted", "jaws"),
+    )
+
+
+def _concatenated(examples: Sequence[FaceExample | PoseExample], *names: str) -> dict[str, Tensor]:
+    return {name: torch.cat([getattr(each, name) for each in examples]) for name in names}
 
 
 def _face_example(jaw: Segmentation, model: Model, views: int, rng: np.random.Generator) -> FaceExample:
@@ -101,8 +138,11 @@ def _face_example(jaw: Segmentation, model: Model, views: int, rng: np.random.Ge
         torch.from_numpy(classes),
         offsets,
         torch.from_numpy(face_rings(mesh)),
+        torch.full((len(classes),), jaw.jaw == "upper"),
+        torch.from_numpy(jaw.labels != successors(jaw.labels)),
+        torch.zeros(len(classes), dtype=torch.int32),
+        1,
         pixel_classes,
-        jaw.jaw == "upper",
     )
 
 
@@ -114,4 +154,13 @@ def _pose_example(jaw: Segmentation, jaws: int, model: Model, rng: np.random.Gen
         -1, 9
     )
     kinds = torch.tensor(counts / counts.sum(axis=1, keepdims=True)).float()
-    return PoseExample(patches, torch.tensor(rotation).float(), kinds, inverted, jaws)
+    weights = 1.1 - kinds[:, 0]  # Teeth count most, as they do in the vote.
+    axes = torch.tensor(rotation.T[1:]).float().expand(len(kinds), 2, 3)
+    return PoseExample(
+        patches,
+        axes,
+        kinds,
+        torch.full_like(weights, inverted),
+        torch.full_like(weights, jaws),
+        weights / weights.sum(),
+    )

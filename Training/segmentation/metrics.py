@@ -7,25 +7,27 @@ import numpy as np
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import half_edges, paired_sides
-from dentalscan.segmentation.result import DOUBTFUL_BELOW
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.segmentation.result import DOUBTFUL_BELOW, Segmentation
+from dentalscan.segmentation.teeth import GINGIVA, LABELS, contralateral, successor, successors
 
 
 def label_ious(truth: np.ndarray, predicted: np.ndarray) -> dict[int, float]:
-    """IoU of each label that is in either, gingiva included."""
-    both = np.bincount(truth[truth == predicted], minlength=49)
-    either = np.bincount(truth, minlength=49) + np.bincount(predicted, minlength=49) - both
+    """IoU of each label that is in either, gingiva included. A primary tooth counts as its successor."""
+    truth, predicted = successors(truth), successors(predicted)
+    both = np.bincount(truth[truth == predicted], minlength=LABELS)
+    either = np.bincount(truth, minlength=LABELS) + np.bincount(predicted, minlength=LABELS) - both
     return {int(label): float(100 * both[label] / either[label]) for label in np.flatnonzero(either)}
 
 
 def numbered_right(truth: np.ndarray, predicted: np.ndarray, numbers: Iterable[int]) -> list[bool]:
     """For each number, whether its true and predicted faces have an IoU above a half."""
     ious = label_ious(truth, predicted)
-    return [ious[number] > 50 for number in numbers]
+    return [ious[successor(number)] > 50 for number in numbers]
 
 
 def overlap_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Pooled IoU, class mIoU and the share of teeth numbered right, all over faces."""
+    truth, predicted = successors(truth), successors(predicted)
     right = int(np.sum((truth == predicted) & (truth != GINGIVA)))
     ious = label_ious(truth, predicted)
     return {
@@ -48,6 +50,13 @@ def confidence_scores(confidence: np.ndarray, right: np.ndarray) -> dict[str, fl
     }
 
 
+def incisor_asymmetries(jaw: Segmentation) -> list[float]:
+    """For each pair of left and right incisors, how much their widths differ in millimetres."""
+    widths = {tooth.number: tooth.size[0] for tooth in jaw.teeth}
+    pairs = ((number, contralateral(number)) for number in (11, 12, 41, 42))
+    return [abs(widths[right] - widths[left]) for right, left in pairs if {right, left} <= widths.keys()]
+
+
 def boundary_scores(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """IoU of the faces with another label among their 8 nearest, and of those with more than 4, the paper's rule."""
     around = nearest(mesh.centroids, mesh.centroids, 9)[1][:, 1:]
@@ -68,17 +77,22 @@ def boundary_spacing(mesh: Mesh, labels: np.ndarray, downsampled: Mesh) -> float
     return float(distance[(own[around] != own[:, None]).any(axis=1)].mean())
 
 
+def gum_line(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
+    """(2, E, 3) ends of the edges between gingiva and a tooth, on a welded mesh."""
+    sides = paired_sides(mesh.faces)
+    is_gum = labels[sides // 3] == GINGIVA
+    return mesh.vertices[np.stack(half_edges(mesh.faces))[:, sides[is_gum[:, 0] != is_gum[:, 1], 0]]]
+
+
+def distance_to_line(line: np.ndarray, points: np.ndarray, samples: int = 21) -> np.ndarray:
+    """(N,) distances from points to the (2, E, 3) edges of a line."""
+    return nearest(np.linspace(line[0], line[1], samples).reshape(-1, 3), points, 1)[0][:, 0]
+
+
 def gum_line_distance(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> float:
     """Mean distance in millimetres from the predicted gum line to the true one, on a welded mesh."""
-    sides = paired_sides(mesh.faces)
-    ends = mesh.vertices[np.stack(half_edges(mesh.faces))[:, sides[:, 0]]]
-
-    def line(labels: np.ndarray) -> np.ndarray:
-        is_gum = labels[sides // 3] == GINGIVA
-        return ends[:, is_gum[:, 0] != is_gum[:, 1]]
-
-    true_line, (start, end) = line(truth), line(predicted)
+    true_line, (start, end) = gum_line(mesh, truth), gum_line(mesh, predicted)
     if not len(start) or not true_line.size:
         return float("nan")
-    distance = nearest(np.linspace(true_line[0], true_line[1], 21).reshape(-1, 3), (start + end) / 2, 1)[0][:, 0]
+    distance = distance_to_line(true_line, (start + end) / 2)
     return float(np.average(distance, weights=np.linalg.norm(end - start, axis=1)))

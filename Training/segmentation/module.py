@@ -13,6 +13,13 @@ from Training.segmentation.examples import Batch
 from Training.segmentation.losses import face_losses, pose_losses
 
 
+def batch_losses(model: Model, batch: Batch, config: TrainingConfig) -> dict[str, torch.Tensor]:
+    """Both networks' weighted loss terms."""
+    terms = [face_losses(model.crosstooth(faces.inputs), faces, config.contrastive_weight) for faces in batch.faces]
+    means = {name: torch.stack([each[name] for each in terms]).mean() for name in terms[0]}
+    return means | pose_losses(model.orientation(batch.poses.patches), batch.poses)
+
+
 class SegmentationModule(lightning.LightningModule):
     """Trains a Model with a warm-up and then the paper's cosine decay."""
 
@@ -24,14 +31,9 @@ class SegmentationModule(lightning.LightningModule):
         return to_device(batch, device)
 
     def training_step(self, batch: Batch, index: int) -> torch.Tensor:
-        terms = [
-            face_losses(self.model.crosstooth(faces.inputs), faces, self.config.contrastive_weight)
-            | pose_losses(self.model.orientation(pose.patches), pose)
-            for faces, pose in zip(batch.faces, batch.poses, strict=True)
-        ]
-        means = {f"loss/{name}": torch.stack([each[name] for each in terms]).mean() for name in terms[0]}
-        self.log_dict(means, batch_size=len(terms))
-        return torch.stack(list(means.values())).sum()
+        terms = {f"loss/{name}": value for name, value in batch_losses(self.model, batch, self.config).items()}
+        self.log_dict(terms, batch_size=self.config.batch)
+        return torch.stack(list(terms.values())).sum()
 
     def configure_optimizers(self) -> Any:
         config = self.config

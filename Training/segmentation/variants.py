@@ -1,11 +1,14 @@
 """Scans like those that implant patients bring, drawn at random from a labelled full arch."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, slot_of
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, TO_PRIMARY, is_primary, slot_of, successor, successors
+from Training.segmentation import dentition
+from Training.segmentation.children import with_primary_teeth
 from Training.simulation import defects
 from Training.simulation.crowns import with_milk_molars
 from Training.simulation.extraction import close_gap, drift, erase, extract, prepare_stump
@@ -13,7 +16,6 @@ from Training.simulation.hardware import add_hardware
 from Training.simulation.sites import KINDS, UnsuitableSite, simulate_site
 
 _FEWEST_TEETH = 3
-_MILK_MOLAR = 10.5, 13.0  # mm from mesial to distal
 
 
 def in_jaw_frame(jaw: Segmentation) -> Segmentation:
@@ -21,20 +23,64 @@ def in_jaw_frame(jaw: Segmentation) -> Segmentation:
     return replace(jaw, mesh=jaw.mesh.transformed(jaw.pose), pose=np.eye(4))
 
 
-def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
-    """A random mix of lost teeth, dental work, cropping and scanning faults, densely meshed, in the jaw frame."""
-    jaw = in_jaw_frame(jaw)
-    if rng.random() < 0.14:
+def draw_variant(jaw: Segmentation, rng: np.random.Generator, donors: Sequence[Segmentation] = ()) -> Segmentation:
+    """A random mix of other crowns, lost teeth, dental work, cropping and scanning faults, densely meshed.
+
+    The result is in the jaw frame, as the `donors` of grafted crowns must be.
+    """
+    primary = {successor(number) for number in _numbers(jaw) if is_primary(number)}
+    jaw = in_jaw_frame(replace(jaw, labels=successors(jaw.labels)))
+    if not primary and rng.random() < 0.25:
+        jaw = _with_grafts(jaw, donors, rng)
+    if not primary and rng.random() < 0.14:
         jaw = _with_closed_gaps(jaw, rng)
-    elif rng.random() < 0.07 and not _has_milk_molar(jaw):
-        jaw = _as_a_child(jaw, rng)
+    elif not primary and rng.random() < 0.02:
+        jaw, primary = _with_shrunken_molars(jaw, rng)
+    elif not primary and rng.random() < 0.09:
+        jaw, primary = with_primary_teeth(jaw, donors, rng)
+    jaw = _as_scanned(_with_dental_history(_with_other_forms(jaw, rng), rng), rng)
+    return replace(jaw, labels=jaw.labels + TO_PRIMARY * np.isin(jaw.labels, list(primary)))
+
+
+def _with_grafts(jaw: Segmentation, donors: Sequence[Segmentation], rng: np.random.Generator) -> Segmentation:
+    """Some or all of the crowns shaped like one other patient's."""
+    alike = [donor for donor in donors if donor.jaw == jaw.jaw]
+    if not alike:
+        return jaw
+    donor, share = alike[rng.integers(len(alike))], rng.uniform(0.3, 1.2)
+    for number in sorted(set(_numbers(jaw)) & set(_numbers(donor))):
+        if rng.random() < share:
+            jaw = dentition.graft(jaw, number, donor, number)
+    return jaw
+
+
+def _with_other_forms(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+    front = [number for number in _numbers(jaw) if number % 10 <= 3]
+    if rng.random() < 0.1 and len(_numbers(jaw)) > _FEWEST_TEETH:
+        for number in rng.permutation(front)[: rng.integers(1, 4)].tolist():
+            jaw = dentition.with_diastemas(jaw, number, rng)
+    if rng.random() < 0.12:
+        jaw = dentition.rotate(jaw, int(rng.choice(_numbers(jaw))), rng.normal(0, 15))
+    if rng.random() < 0.15:
+        jaw = dentition.with_cingula(jaw, front, rng)
+    if rng.random() < 0.2:
+        jaw = dentition.wear(jaw, _numbers(jaw), rng)
+    return dentition.with_faint_gum_line(jaw, rng) if rng.random() < 0.25 else jaw
+
+
+def _with_dental_history(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     if rng.random() < 0.4:
         jaw = _with_gaps(jaw, rng)
     if rng.random() < 0.08:
         jaw = _with_implant(jaw, rng)
-    if rng.random() < 0.12:
+    if rng.random() < 0.14:
+        prepare = prepare_stump if rng.random() < 0.5 else dentition.prepare_with_shoulder
         for number in rng.permutation(_numbers(jaw))[: rng.integers(1, 4)]:
-            jaw = prepare_stump(jaw, int(number), rng)
+            jaw = prepare(jaw, int(number), rng)
+    return jaw
+
+
+def _as_scanned(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     gaps, cropped = jaw.missing, rng.random() < 0.4
     if cropped:
         jaw = _cropped(jaw, rng)
@@ -44,7 +90,7 @@ def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     if based:
         jaw = defects.add_base(jaw, rng)
     for gap in gaps:
-        if gap % 10 < 8 and gap in jaw.missing and rng.random() < 0.3:
+        if gap in jaw.missing and rng.random() < 0.3:
             jaw = add_hardware(jaw, gap, rng)
     if rng.random() < 0.12:
         jaw = defects.add_debris(jaw, rng)
@@ -57,11 +103,7 @@ def draw_variant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
 def rarity(jaw: Segmentation) -> float:
     """How often to draw a jaw, relative to a usual one. Numbering goes wrong on milk molars and missing teeth."""
     slots = [slot_of(number) for number in _numbers(jaw)]
-    return 1.0 + 3 * _has_milk_molar(jaw) + (slots[-1] - slots[0] >= len(slots))
-
-
-def _has_milk_molar(jaw: Segmentation) -> bool:
-    return any(tooth.number % 10 == 5 and _MILK_MOLAR[0] < tooth.size[0] < _MILK_MOLAR[1] for tooth in jaw.teeth)
+    return 1.0 + 3 * any(map(is_primary, _numbers(jaw))) + (slots[-1] - slots[0] >= len(slots))
 
 
 def _numbers(jaw: Segmentation) -> list[int]:
@@ -77,11 +119,14 @@ def _with_closed_gaps(jaw: Segmentation, rng: np.random.Generator) -> Segmentati
     return jaw
 
 
-def _as_a_child(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
+def _with_shrunken_molars(jaw: Segmentation, rng: np.random.Generator) -> tuple[Segmentation, set[int]]:
+    """Second primary molars made of the first permanent ones, which keeps every fissure, and their numbers."""
+    primary = set()
     for quadrant in rng.permutation([1, 2] if jaw.jaw == "upper" else [3, 4])[: 1 + (rng.random() < 0.75)].tolist():
         if {10 * quadrant + position for position in range(3, 8)} <= set(_numbers(jaw)):
             jaw = with_milk_molars(jaw, quadrant, rng)
-    return jaw
+            primary.add(10 * quadrant + 5)
+    return jaw, primary
 
 
 def _with_implant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
@@ -97,10 +142,10 @@ def _with_implant(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
 
 
 def _with_gaps(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
-    """Single teeth, or spans of up to five; back teeth more often than front ones."""
+    """Single teeth, or spans of up to eight; back teeth more often than front ones."""
     numbers = _numbers(jaw)
     odds = np.array([1.0 + (number % 10 >= 5) + (number % 10 == 6) for number in numbers])
-    longest = 5 if rng.random() < 0.4 else 1
+    longest = rng.choice([1, 5, 8], p=[0.6, 0.3, 0.1])
     starts = rng.choice(len(numbers), rng.integers(1, 4), p=odds / odds.sum())
     spans = [
         numbers[max(0, start - length // 2) :][:length] for start in starts for length in [rng.integers(longest) + 1]
@@ -110,24 +155,27 @@ def _with_gaps(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     ]
     if not lost:
         return jaw
-    width = next(tooth.size[0] for tooth in jaw.teeth if tooth.number == lost[0])
+    width = float(jaw.extent(lost[0])[0])
     if rng.random() < 0.2:
         return erase(jaw, lost, patched=rng.random() < 0.7)
     jaw = extract(jaw, lost, rng)
     if longest == 1 and lost[0] % 10 > 1 and rng.random() < 0.35:
         jaw = drift(jaw, lost[0], width * rng.uniform(0.1, 0.55), width)
+    for neighbour, towards_gap in ((lost[0] + 1, rng.uniform(0, 25)), (lost[0] - 1, -rng.uniform(0, 10))):
+        if neighbour in _numbers(jaw) and rng.random() < 0.4:
+            jaw = dentition.tip(jaw, neighbour, towards_gap)
     return jaw
 
 
 def _cropped(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
     """A quadrant, a sextant or any other stretch that shows a few teeth."""
     for _ in range(5):
-        length = rng.uniform(3.5, 10)
+        length = rng.uniform(2, 10)
         first = rng.uniform(-2.5, 17.5 - length)
         if rng.random() < 0.4:
             end = rng.uniform(4, 9.5)
             first, length = (-2, end + 2) if rng.random() < 0.5 else (15 - end, end + 2)
         part = defects.crop(jaw, first, first + length, rng) if rng.random() < 0.68 else defects.cut(jaw, rng)
-        if len(_numbers(part)) >= _FEWEST_TEETH:
+        if len(_numbers(part)) >= 2:
             return part
     return jaw

@@ -8,6 +8,7 @@ import numpy as np
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.arch import crown_centres
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import LABELS
 from Training.simulation.extraction import close_gap, extract
 from Training.simulation.surfaces import smooth
 
@@ -17,7 +18,7 @@ def move_crowns(jaw: Segmentation, changes: Mapping[int, tuple[np.ndarray, np.nd
     mesh = jaw.mesh
     label = np.zeros(len(mesh.vertices), np.int64)
     label[mesh.faces] = jaw.labels[:, None]
-    centres, strain, shift = np.zeros((49, 3)), np.zeros((49, 3, 3)), np.zeros((49, 3))
+    centres, strain, shift = np.zeros((LABELS, 3)), np.zeros((LABELS, 3, 3)), np.zeros((LABELS, 3))
     for number, centre in crown_centres(mesh, jaw.labels).items():
         centres[number] = centre
     for number, (matrix, step) in changes.items():

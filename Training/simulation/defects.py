@@ -30,7 +30,7 @@ def cut(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
 def trim(jaw: Segmentation, margin: float, raggedness: float, rng: np.random.Generator) -> Segmentation:
     """Cut away the palate and the gum further than about `margin` millimetres from the teeth or their places."""
     points = jaw.mesh.centroids
-    gaps = [jaw.arch.centre(number) + np.array([0, 0, -drop]) for number in jaw.missing for drop in (3, 5)]
+    gaps = [jaw.arch.centre(number) + np.array([0, 0, -drop]) for number in jaw.arch.missing for drop in (3, 5)]
     distance = cKDTree(np.vstack([points[jaw.labels != GINGIVA][::12], *gaps])).query(points)[0]
     if gaps:
         distance = np.minimum(distance, cKDTree(gaps).query(points)[0] - 4)

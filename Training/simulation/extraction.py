@@ -61,7 +61,7 @@ def close_gap(jaw: Segmentation, number: int, rng: np.random.Generator) -> Segme
     """Remove a tooth that has both neighbours and move the teeth behind it forward into contact, as braces do."""
     mesh = jaw.mesh.transformed(jaw.pose)
     socket = jaw.labels == number
-    width = next(tooth.size[0] for tooth in jaw.teeth if tooth.number == number)
+    width = float(jaw.extent(number)[0])
     inner = _only_in(mesh, socket)
     flat, _ = _span(mesh, inner, np.zeros_like(inner))
     moved = drift(

@@ -7,7 +7,7 @@ from dentalscan.abutment.parts.catalogue import Catalogue, Part, load_catalogue,
 from dentalscan.abutment.parts.rules import Retention, Rules, load_rules, parse_retention
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.segmentation.teeth import jaw_of
+from dentalscan.segmentation.teeth import is_primary, jaw_of, successor
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ def prescribe(
     """Check a prescription as it was typed, and read its catalogue and rules."""
     if len({jaw_of(tooth) for tooth in teeth}) > 1:
         raise DentalScanError("the teeth are in both jaws; design each jaw from its own scan")
+    for tooth in filter(is_primary, teeth):
+        raise DentalScanError(f"{tooth} is a primary tooth; name the site by its successor, {successor(tooth)}")
     if len(set(teeth)) < len(teeth):
         raise DentalScanError(f"tooth {max(teeth, key=teeth.count)} is named twice")
     catalogue = catalogue if isinstance(catalogue, Catalogue) else load_catalogue(catalogue)

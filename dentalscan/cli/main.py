@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from dentalscan import __version__
-from dentalscan.cli import abutment, segment
+from dentalscan.cli import abutment, orient, segment
 from dentalscan.cli.running import complain
 from dentalscan.errors import DentalScanError
 
@@ -34,6 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     segment.add_command(subparsers)
     abutment.add_command(subparsers)
+    orient.add_command(subparsers)
     return parser
 
 

@@ -10,7 +10,7 @@ from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.instances import Crowns
 from dentalscan.segmentation.numbering import LEFT_OUT, number_crowns
 from dentalscan.segmentation.result import Segmentation, Tooth
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, SLOTS, Jaw
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, LABELS, SLOTS, Jaw, successor
 
 _MOST_COST = 7.0  # log-odds: a clinician names the wrong tooth less than once in a thousand times
 _TRUST = 0.5  # in the confidences, since one miscount shifts a whole row and they would count it for every tooth
@@ -40,13 +40,15 @@ def with_teeth_absent(segmentation: Segmentation, absent: Sequence[int]) -> Segm
     )
     numbering = number_crowns(crowns, jaw, absent=np.flatnonzero(np.isin(numbers, absent)).tolist())
     new = np.where(numbering.places == LEFT_OUT, GINGIVA, numbers[numbering.places]).tolist()
-    changes = {tooth.number: number for tooth, number in zip(teeth, new, strict=True) if tooth.number != number}
+    changes = {
+        tooth.number: number for tooth, number in zip(teeth, new, strict=True) if successor(tooth.number) != number
+    }
     if (
         changes.keys() - segmentation.confidence.keys()
         or number_crowns(crowns, jaw).score - numbering.score > _MOST_COST
     ):
         return segmentation
-    table = np.arange(numbers.max() + 1)
+    table = np.arange(LABELS)
     table[list(changes)] = list(changes.values())
     confidence = {number: value for number, value in segmentation.confidence.items() if number not in changes}
     for tooth, number, posterior in zip(teeth, new, numbering.confidence.tolist(), strict=True):
@@ -55,13 +57,15 @@ def with_teeth_absent(segmentation: Segmentation, absent: Sequence[int]) -> Segm
     moves = ", ".join(f"{old} as {number or 'no tooth'}" for old, number in changes.items())
     warning = f"To leave the named site empty, the scan's first numbering was changed: it now takes {moves}."
     labels = table[segmentation.labels].astype(segmentation.labels.dtype)
-    return replace(segmentation, labels=labels, confidence=confidence, warnings=(*segmentation.warnings, warning))
+    return replace(
+        segmentation, labels=labels, confidence=confidence, warnings=(*segmentation.warnings, warning), alternatives={}
+    )
 
 
 def _probabilities(tooth: Tooth, numbers: np.ndarray, jaw: Jaw) -> np.ndarray:
     """(16,) by place: the number that the tooth has, a miscount by one or two, and how well its size suits each."""
     confidence = min(tooth.confidence or 1, _MOST_CONFIDENCE)
-    steps = np.abs(np.arange(SLOTS) - np.flatnonzero(numbers == tooth.number))
+    steps = np.abs(np.arange(SLOTS) - np.flatnonzero(numbers == successor(tooth.number)))
     numbered = np.where(steps == 0, confidence, (1 - confidence) * 5 * 0.1**steps)
     typical = np.sqrt(typical_widths(jaw) * (_HALF_DEPTHS[jaw][::-1] + _HALF_DEPTHS[jaw]))
     misfit = np.log(max(np.sqrt(tooth.size[0] * tooth.size[1]), 1) / typical) / _SIZE_SPREAD

@@ -65,6 +65,12 @@ def pose_from_labels(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
     return pose
 
 
+def pose_of_any_winding(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
+    """`pose_from_labels` for a mesh that may be inside out."""
+    is_inside_out = sum(mesh.bulge(labels == number) for number in np.unique(labels[labels != GINGIVA])) < 0
+    return pose_from_labels(mesh.inside_out() if is_inside_out else mesh, labels, jaw)
+
+
 @dataclass(frozen=True, eq=False)
 class Arch:
     """(16, 3) crown `centres` by slot in the jaw frame, estimated where there is no tooth, and the missing numbers."""
@@ -103,12 +109,19 @@ def fit_arch(mesh: Mesh, labels: np.ndarray, jaw: Jaw, pose: np.ndarray) -> Arch
     centres = complete_centres(known, jaw)
     points = transform_points(pose, mesh.centroids)
     seen_from_above = np.abs(mesh.area_vectors @ pose[2, :3])
-    missing = [
-        number
-        for number, centre in zip(ARCH[jaw], centres, strict=True)
-        if number not in known and _is_scanned(centre, points, seen_from_above)
+    filled = [slot_of(number) for number in known]
+    empty = [
+        slot
+        for slot, centre in enumerate(centres)
+        if slot not in filled and _is_scanned(centre, points, seen_from_above)
     ]
-    return Arch(jaw, centres, tuple(missing))
+    # Behind the last tooth the ridge ends at the first place that was not scanned. Surface beyond that is a base.
+    first, last = min(filled, default=0), max(filled, default=SLOTS - 1)
+    while first - 1 in empty:
+        first -= 1
+    while last + 1 in empty:
+        last += 1
+    return Arch(jaw, centres, tuple(ARCH[jaw][slot] for slot in empty if first <= slot <= last))
 
 
 def _is_scanned(centre: np.ndarray, points: np.ndarray, seen_from_above: np.ndarray, radius: float = 3.5) -> bool:

@@ -53,8 +53,6 @@ def refine(fine: Mesh, coarse: Mesh, owners: np.ndarray, chances: np.ndarray) ->
     labels, all in one minimum cut.
     """
     coarse_labels = chances.argmax(axis=1)
-    if fine is coarse:
-        return coarse_labels
     at_vertex = np.zeros(len(coarse.vertices), np.int64)
     at_vertex[coarse.faces] = coarse_labels[:, None]
     unsure = np.ones(len(at_vertex), bool)
@@ -66,12 +64,13 @@ def refine(fine: Mesh, coarse: Mesh, owners: np.ndarray, chances: np.ndarray) ->
     in_band = np.flatnonzero(unsure[owners].take(fine.faces.T).any(axis=0))
     if len(in_band):
         band = fine.submesh(in_band)
-        labels[in_band] = cut_along_creases(band, *_likeliest_two(band, coarse, chances))
+        own = chances[in_band] if fine is coarse else _interpolated(band, coarse, chances)
+        labels[in_band] = cut_along_creases(band, *_likeliest_two(own))
     return labels
 
 
-def _likeliest_two(band: Mesh, coarse: Mesh, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each face the lower and the higher of its two likeliest labels, and the log-odds for the lower."""
+def _interpolated(band: Mesh, coarse: Mesh, chances: np.ndarray) -> np.ndarray:
+    """The coarse faces' chances on the faces of a finer mesh."""
     distance, sources = nearest(coarse.centroids, band.vertices, 4)
     closeness = 1 / (distance + 0.05) ** 2
     rows = np.arange(0, sources.size + 1, 4)
@@ -81,7 +80,12 @@ def _likeliest_two(band: Mesh, coarse: Mesh, chances: np.ndarray) -> tuple[np.nd
         np.float32,
     )
     at_vertices = blend @ chances
-    blended = at_vertices.take(band.faces.T, axis=0).sum(axis=0) + np.float32(0.003)
+    return at_vertices.take(band.faces.T, axis=0).mean(axis=0)
+
+
+def _likeliest_two(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each face the lower and the higher of its two likeliest labels, and the log-odds for the lower."""
+    blended = chances + np.float32(0.001)
     faces = np.arange(len(blended))
     first = blended.argmax(axis=1)
     first_chance = blended[faces, first]

@@ -1,46 +1,59 @@
-"""From the numbering's own posterior to the chance that a tooth's number is right."""
+"""From what the networks and the numbering say to the probability that they are right.
 
-from collections.abc import Mapping, Sequence
+Each probability is a logistic regression, whose coefficients are in the weights file. They are fitted on patients whom
+the networks did not see.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
 
-from dentalscan.mesh.mesh import Mesh
-from dentalscan.segmentation.arch import crown_centres
-
-UNCALIBRATED = (0.0, 1.0, 0.0, 0.0, 0.0)
+UNCALIBRATED = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0)
+UNCALIBRATED_JAW = (0.0, 1.0, 0.0)
+UNCALIBRATED_SIDE = (6.0, 1.0, -2.0)
 _WHOLE_CROWN = 70.0  # square millimetres that even a lower incisor shows
-_MILK_MOLAR_AREA, _MILK_MOLAR_SHARE = 160.0, 0.78  # least square millimetres, and share of the first molar's area
-# A few validation jaws hold too few such rows to learn this from, and labellers themselves number them in several ways.
-_MOST_IF_UNUSUAL = 0.8
-_IN_CONTACT = {2: 10.5, 3: 10.5, 4: 10.5, 5: 13.0, 6: 13.0}  # mm between the crowns on either side of a closed gap
+_SUREST = 1e-4
 
 
-def confidence_features(posteriors: Mapping[int, float], mesh: Mesh, labels: np.ndarray) -> np.ndarray:
-    """(K, 5) for each tooth: one, its posterior's log-odds, how little of it is seen, how few teeth there are, and
-    whether it is a canine or further back in an unusual row."""
-    seen, centres = np.bincount(labels, mesh.areas, 49), crown_centres(mesh, labels)
-    odds = logit(np.clip(list(posteriors.values()), 1e-4, 1 - 1e-4))
-    scant = 1 - np.minimum(seen[list(posteriors)] / _WHOLE_CROWN, 1)
-    few = np.full_like(odds, 4 / max(len(centres), 2))
-    unusual = [number % 10 >= 3 and _is_unusual(number // 10 * 10, centres, seen) for number in posteriors]
-    return np.column_stack([np.ones_like(odds), odds, scant, few, unusual])
+@dataclass(frozen=True)
+class Features:
+    """The inputs of the regressions: a row for each tooth's place, one for the jaw, and one for the side."""
+
+    places: np.ndarray
+    jaw: np.ndarray
+    side: np.ndarray
 
 
-def calibrated(
-    posteriors: Mapping[int, float], mesh: Mesh, labels: np.ndarray, coefficients: Sequence[float]
-) -> dict[int, float]:
-    """Confidences by number, given (F,) labels and a logistic regression's coefficients."""
-    features = confidence_features(posteriors, mesh, labels)
-    chances = np.minimum(expit(features @ np.array(coefficients)), np.where(features[:, -1], _MOST_IF_UNUSUAL, 1))
-    return dict(zip(posteriors, chances.tolist(), strict=True))
+def place_features(
+    posteriors: np.ndarray, network: np.ndarray, areas: np.ndarray, beside_gap: np.ndarray
+) -> np.ndarray:
+    """(K, 6) for each tooth: one, the log-odds of its number in the whole numbering, how little of it is seen, how few
+    teeth there are, whether it stands beside a closed gap, and the log-odds that the network alone gives."""
+    scant = 1 - np.minimum(areas / _WHOLE_CROWN, 1)
+    few = np.full(len(areas), _fewness(len(areas)))
+    return np.column_stack([np.ones(len(areas)), _odds(posteriors), scant, few, beside_gap, _odds(network)])
 
 
-def _is_unusual(tens: int, centres: Mapping[int, np.ndarray], seen: np.ndarray) -> bool:
-    """Whether a quadrant is numbered as having a milk molar or a closed gap. Each is easily taken for the other."""
-    closed = (
-        np.linalg.norm(centres[tens + gap - 1] - centres[tens + gap + 1]) < reach
-        for gap, reach in _IN_CONTACT.items()
-        if tens + gap not in centres and {tens + gap - 1, tens + gap + 1} <= centres.keys()
-    )
-    return bool(seen[tens + 5] > max(_MILK_MOLAR_AREA, _MILK_MOLAR_SHARE * seen[tens + 6])) or any(closed)
+def jaw_features(log_odds: float, teeth: int) -> np.ndarray:
+    """One, the network's log-odds for the jaw that was taken, and how few teeth there are."""
+    return np.array([1, log_odds, _fewness(teeth)])
+
+
+def side_features(agreement: float, teeth: int) -> np.ndarray:
+    """One, the log-odds of how well the votes for the front agree, and how few teeth there are."""
+    return np.array([1, _odds(np.array(agreement)), _fewness(teeth)])
+
+
+def probability(features: np.ndarray, coefficients: Sequence[float]) -> np.ndarray:
+    """A regression's answer for (..., C) features."""
+    return expit(features @ np.array(coefficients))
+
+
+def _odds(probabilities: np.ndarray) -> np.ndarray:
+    return logit(np.clip(probabilities, _SUREST, 1 - _SUREST))
+
+
+def _fewness(teeth: int) -> float:
+    return 4 / max(teeth, 2)

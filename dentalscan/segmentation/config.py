@@ -1,10 +1,10 @@
 """What a weights file says about the networks that it fits and the input that they expect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from dentalscan.segmentation.confidence import UNCALIBRATED
+from dentalscan.segmentation.confidence import UNCALIBRATED, UNCALIBRATED_JAW, UNCALIBRATED_SIDE
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,27 @@ class ModelConfig:
     image_blocks: int
     one_hot: bool
     pose_widths: list[int]
-    # The coefficients of confidence.py, fitted on validation jaws.
+    # Whether CrossTooth also tells primary teeth from permanent ones.
+    primary_teeth: bool = False
+    # The paper's tools in place of ours: pyrender shades the views, and pymeshlab decimates, ignoring curvature.
+    renderer: Literal["own", "pyrender"] = "own"
+    decimation: Literal["own", "pymeshlab"] = "own"
+    # The coefficients of confidence.py for a tooth's place, the jaw and the side, fitted on unseen patients.
     calibration: Sequence[float] = UNCALIBRATED
+    jaw_calibration: Sequence[float] = UNCALIBRATED_JAW
+    side_calibration: Sequence[float] = UNCALIBRATED_SIDE
     # A mesh is no jaw if the median face taken for tooth has a lower chance of being one. Set with the calibration.
     least_sureness: float = 0.0
+    # The signature of each scan that the weights were trained on, or None if that was not recorded.
+    trained_on: Sequence[str] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if len(self.calibration) != len(UNCALIBRATED):
-            raise ValueError(f"calibration needs {len(UNCALIBRATED)} coefficients")
-        object.__setattr__(self, "calibration", tuple(self.calibration))
+        if len(self.calibration) == len(UNCALIBRATED) - 1:  # Weights of format 1 may lack the last feature.
+            object.__setattr__(self, "calibration", (*self.calibration, 0.0))
+        neutral = {"calibration": UNCALIBRATED, "jaw_calibration": UNCALIBRATED_JAW}
+        for name, coefficients in (neutral | {"side_calibration": UNCALIBRATED_SIDE}).items():
+            if len(getattr(self, name)) != len(coefficients):
+                raise ValueError(f"{name} needs {len(coefficients)} coefficients")
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+        if self.trained_on is not None:
+            object.__setattr__(self, "trained_on", tuple(self.trained_on))

@@ -6,13 +6,41 @@ from dataclasses import replace
 import numpy as np
 
 from dentalscan.errors import DentalScanError
+from dentalscan.segmentation.arch import pose_of_any_winding
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, SLOTS, Jaw, jaw_of, slot_of
+from dentalscan.segmentation.teeth import (
+    ARCH,
+    GINGIVA,
+    LABELS,
+    PRIMARY,
+    SLOTS,
+    Jaw,
+    in_other_jaw,
+    in_slot,
+    jaw_of,
+    slot_of,
+)
 
 
 def renumber(segmentation: Segmentation, old: int, new: int) -> Segmentation:
     """Give one tooth a number that is free. Giving it the number it has confirms that number."""
     return _move(segmentation, {old: new})
+
+
+def take_alternative(segmentation: Segmentation, number: int) -> Segmentation:
+    """Give a doubtful tooth its `alternative`, and the teeth that must follow it theirs, even in the other jaw."""
+    _require_teeth(segmentation, number)
+    new = segmentation.alternative(number)
+    if new is None:
+        raise DentalScanError(f"FDI {number} has no alternative to take; renumber or shift it instead")
+    moves = segmentation.alternatives[number]
+    taken, jaw = _relabel(segmentation, moves), jaw_of(new)
+    # A warning of a doubt that is now settled would name the old numbers, jaw or side.
+    settled = [f" {old} as {to}" for old, to in moves.items()]
+    if not taken.confidence:
+        settled += [f"{segmentation.jaw} jaw", "sure of the side"]
+    warnings = tuple(text for text in taken.warnings if not any(words in text for words in settled))
+    return replace(taken, jaw=jaw, pose=pose_of_any_winding(taken.mesh, taken.labels, jaw), warnings=warnings)
 
 
 def shift(segmentation: Segmentation, first: int, last: int, places: int) -> Segmentation:
@@ -21,9 +49,8 @@ def shift(segmentation: Segmentation, first: int, last: int, places: int) -> Seg
     start, end = sorted((slot_of(first), slot_of(last)))
     if start + places < 0 or end + places >= SLOTS:
         raise DentalScanError("The teeth cannot shift that far: there is no number behind the third molar")
-    arch = ARCH[segmentation.jaw]
-    run = [number for number in arch[start : end + 1] if number in _present(segmentation)]
-    return _move(segmentation, {number: arch[slot_of(number) + places] for number in run})
+    run = [number for number in sorted(_present(segmentation)) if start <= slot_of(number) <= end]
+    return _move(segmentation, {number: in_slot(number, segmentation.jaw, slot_of(number) + places) for number in run})
 
 
 def merge(segmentation: Segmentation, source: int, into: int) -> Segmentation:
@@ -47,10 +74,10 @@ def switch_jaw(segmentation: Segmentation) -> Segmentation:
     single teeth, so doubtful ones stay doubtful.
     """
     jaw: Jaw = "upper" if segmentation.jaw == "lower" else "lower"
-    numbers = dict(zip(ARCH[segmentation.jaw], reversed(ARCH[jaw]), strict=True))
+    numbers = {number: in_other_jaw(number) for number in (*ARCH[segmentation.jaw], *PRIMARY[segmentation.jaw])}
     confidence = {numbers[number]: chance for number, chance in segmentation.confidence.items()}
     warnings = tuple(text for text in segmentation.warnings if f"{segmentation.jaw} jaw" not in text)
-    return replace(_relabel(segmentation, numbers), jaw=jaw, confidence=confidence, warnings=warnings)
+    return replace(_relabel(segmentation, numbers), jaw=jaw, confidence=confidence, warnings=warnings, alternatives={})
 
 
 def require_in_jaw(segmentation: Segmentation, number: int) -> None:
@@ -71,6 +98,8 @@ def _require_teeth(segmentation: Segmentation, *numbers: int) -> None:
 def _move(segmentation: Segmentation, numbers: Mapping[int, int]) -> Segmentation:
     _require_teeth(segmentation, *numbers)
     staying = _present(segmentation) - set(numbers)
+    if len(set(numbers.values())) < len(numbers):
+        raise DentalScanError("A primary tooth and its successor would get one number; renumber one of them first")
     for new in numbers.values():
         require_in_jaw(segmentation, new)
         if new in staying:
@@ -79,7 +108,7 @@ def _move(segmentation: Segmentation, numbers: Mapping[int, int]) -> Segmentatio
 
 
 def _relabel(segmentation: Segmentation, numbers: Mapping[int, int]) -> Segmentation:
-    table = np.arange(max(ARCH["lower"]) + 1, dtype=segmentation.labels.dtype)
+    table = np.arange(LABELS, dtype=segmentation.labels.dtype)
     table[list(numbers)] = list(numbers.values())
     touched = {*numbers, *numbers.values()}
     confidence = {number: chance for number, chance in segmentation.confidence.items() if number not in touched}

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from dentalscan.mesh.downsampling import downsample_with_owners
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.config import ModelConfig
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, Jaw
+from dentalscan.segmentation.paper_tools import pymeshlab_downsample
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, LABELS, Jaw, successors
 
 # The four ways to lay a scan along its principal axes without mirroring it.
 HALF_TURNS = [np.diag(signs).astype(float) for signs in ([1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1])]
@@ -13,6 +15,14 @@ HALF_TURNS = [np.diag(signs).astype(float) for signs in ([1, 1, 1], [1, -1, -1],
 def face_budget(mesh: Mesh, config: ModelConfig) -> int:
     """How many faces to downsample to: fewer for a small scan, so that its teeth get no more than a whole jaw's."""
     return max(200, min(config.faces, int(config.density * mesh.areas.sum())))
+
+
+def downsample_for(config: ModelConfig, mesh: Mesh, faces: int | None = None) -> tuple[Mesh, np.ndarray]:
+    """The mesh as a model sees it, on its budget of faces by default, and the coarse vertex of each fine one."""
+    faces = faces or face_budget(mesh, config)
+    if config.decimation == "pymeshlab":
+        return pymeshlab_downsample(mesh, faces)
+    return downsample_with_owners(mesh, faces, config.concave_weight)
 
 
 def principal_axes(mesh: Mesh) -> np.ndarray:
@@ -62,7 +72,7 @@ def class_numbers(jaw: Jaw) -> np.ndarray:
 
 
 def classes_of(labels: np.ndarray, jaw: Jaw) -> np.ndarray:
-    """CrossTooth's classes for FDI numbers."""
-    table = np.zeros(49, np.int64)
+    """CrossTooth's classes for FDI numbers. A primary tooth has its successor's."""
+    table = np.zeros(LABELS, np.int64)
     table[class_numbers(jaw)] = np.arange(len(class_numbers(jaw)))
-    return table[labels]
+    return table[successors(labels)]

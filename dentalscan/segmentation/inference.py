@@ -2,31 +2,44 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
-from scipy.special import expit
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.downsampling import downsample_with_owners
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.mesh.repair import repair
 from dentalscan.process.threads import one_thread_per_operation
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import refine
-from dentalscan.segmentation.confidence import calibrated
-from dentalscan.segmentation.frames import face_budget, standard_form
-from dentalscan.segmentation.labelling import Labelling, Pin, label_teeth
+from dentalscan.segmentation.confidence import Features, jaw_features, probability, side_features
+from dentalscan.segmentation.config import ModelConfig
+from dentalscan.segmentation.doubt import Beliefs, alternatives, can_be_primary, doubt_warnings
+from dentalscan.segmentation.frames import downsample_for, standard_form
+from dentalscan.segmentation.labelling import Labelling, Pin, label_teeth, turned_round
 from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.pose import Bearing, find_bearing
-from dentalscan.segmentation.result import DOUBTFUL_BELOW, Segmentation
-from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.segmentation.primary import primary_by_size
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import GINGIVA, Jaw, successor
 
 Progress = Callable[[str, float], None]
 # Mirroring turns a scan inside out, and so do some exporters. The shape cannot tell which happened.
-_MOST_IF_INSIDE_OUT = 0.5
+_UNMIRRORED_IF_INSIDE_OUT = 0.5
+_CONTRADICTED = -3.9  # log-odds for the jaw given: one in fifty
+_EXTRA_TOOTH = 40.0  # square millimetres
 _FEW_PIXELS = 2**21  # With more, as in the paper's 96 views, single operations are long enough to share out.
 _LARGEST_AREA = 60_000.0  # square millimetres; a cast on a tall base has a third of it
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A segmentation, the labelling of the downsampled mesh behind it, and what its confidences were computed from."""
+
+    segmentation: Segmentation
+    labelling: Labelling
+    features: Features
 
 
 def _quiet(stage: str, done: float) -> None:
@@ -37,12 +50,19 @@ def segment_mesh(
     model: Model, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
 ) -> Segmentation:
     """`segment` for a model in hand and a checked mesh in millimetres."""
+    return predict(model, mesh, jaw, pin, report).segmentation
+
+
+def predict(
+    model: Model, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
+) -> Prediction:
+    """`segment_mesh`, with what calibration needs."""
     is_large = model.config.views * model.config.image_size**2 > _FEW_PIXELS
     with nullcontext() if is_large else one_thread_per_operation():
         return _segment(model, mesh, jaw, pin, report)
 
 
-def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report: Progress) -> Segmentation:
+def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report: Progress) -> Prediction:
     report("Repairing", 0.1)
     clean, index = repair(mesh)
     _check_surface(clean)
@@ -59,29 +79,55 @@ def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report:
 
     report("Finding teeth", 0.5)
     labelling = label_teeth(model, copy.coarse, copy.bearing.rotation, jaw, pin)
-    jaw_chance, warnings = _judge_jaw(jaw is not None, labelling)
     report("Refining borders", 0.8)
-    labels = labelling.numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.chances)]
+    numbers = labelling.numbers
+    if pin is not None:  # It may be a primary tooth's.
+        numbers = np.where(numbers == successor(pin[0]), pin[0], numbers)
+    labels = numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.chances)]
     labels = np.append(labels[reordered], GINGIVA)[index]
 
-    present = np.bincount(labels, minlength=49) > 0
-    posteriors = {
-        int(number): float(chance * jaw_chance)
-        for number, chance in zip(labelling.numbers[1:], labelling.confidence[1:], strict=True)
-        if present[number] and (pin is None or number != pin[0])
-    }
-    confidence = calibrated(posteriors, copy.coarse, labelling.labels, model.config.calibration)
+    present = [number for number in np.flatnonzero(np.bincount(labels)).tolist() if number != GINGIVA]
+    features = Features(
+        labelling.features,
+        jaw_features(abs(labelling.evidence.upper), len(present)),
+        side_features(copy.bearing.agreement, len(present)),
+    )
+    beliefs = _beliefs(
+        model.config, copy.coarse, labelling, features, [n for n in present if pin is None or n != pin[0]]
+    )
+    beliefs = replace(beliefs, jaw=1.0 if jaw else beliefs.jaw, side=1.0 if pin else beliefs.side)
+    warnings = doubt_warnings(beliefs, labelling.jaw)
+    other_side = cache(lambda: turned_round(model, copy.coarse, labelling, jaw))
     if is_inside_out and pin is None:
-        confidence = {number: min(chance, _MOST_IF_INSIDE_OUT) for number, chance in confidence.items()}
+        beliefs = replace(beliefs, side=beliefs.side * _UNMIRRORED_IF_INSIDE_OUT)
+        other_side = cache(dict)  # Other numbers would not mend a mirrored scan.
         warnings.append(
             "Its faces are inside out, as those of a mirrored scan are. If it was mirrored, left and right are "
             "swapped: check one tooth's side against the patient's record."
         )
-    if labelling.unnumbered_area > 40:
+    if jaw and labelling.evidence.upper * (1 if jaw == "upper" else -1) < _CONTRADICTED:
+        warnings.insert(0, f"Numbered as the {jaw} jaw, as given, but it looks like the other.")
+    if labelling.unnumbered_area > _EXTRA_TOOTH:
         warnings.append("Something shaped like a tooth has no place in the numbering. Check for an extra tooth.")
+    others = alternatives(beliefs, present, labelling.next_best, other_side)
     pose = pose_from_labels(copy.coarse, labelling.labels, labelling.jaw) @ placement
     report("Done", 1.0)
-    return Segmentation(mesh, labels, labelling.jaw, pose, confidence, tuple(warnings))
+    result = Segmentation(mesh, labels, labelling.jaw, pose, beliefs.confidence, tuple(warnings), alternatives=others)
+    return Prediction(result, labelling, features)
+
+
+def _beliefs(config: ModelConfig, coarse: Mesh, labelling: Labelling, features: Features, teeth: list[int]) -> Beliefs:
+    places = dict(zip(labelling.numbers[1:].tolist(), probability(features.places, config.calibration), strict=True))
+    if config.primary_teeth:
+        primary = {number: labelling.primary(number) for number in teeth if can_be_primary(number)}
+    else:
+        primary = primary_by_size(coarse, labelling.labels, labelling.jaw)
+    return Beliefs(
+        float(probability(features.jaw, config.jaw_calibration)),
+        float(probability(features.side, config.side_calibration)),
+        {number: float(places[number]) for number in teeth},
+        {number: chance for number, chance in primary.items() if number in teeth},
+    )
 
 
 def _check_surface(mesh: Mesh) -> None:
@@ -103,17 +149,8 @@ class _WorkingCopy:
 
 def _working_copy(model: Model, fine: Mesh, report: Progress) -> _WorkingCopy:
     report("Downsampling", 0.15)
-    coarse, owners = downsample_with_owners(fine, face_budget(fine, model.config), model.config.concave_weight)
+    coarse, owners = downsample_for(model.config, fine)
     if len(coarse.faces) > 3 * model.config.faces:
         raise DentalScanError("its triangles are too tangled to simplify; repair the mesh, or export it again")
     report("Finding the pose", 0.4)
     return _WorkingCopy(fine, coarse, owners, find_bearing(model, coarse))
-
-
-def _judge_jaw(given: bool, labelling: Labelling) -> tuple[float, list[str]]:
-    """The chance that the jaw is right, and what the user should be told of it."""
-    chance = float(expit(labelling.upper if labelling.jaw == "upper" else -labelling.upper))
-    if given:
-        return 1.0, [f"Numbered as the {labelling.jaw} jaw, as given, but it looks like the other."] * (chance < 0.02)
-    unsure = f"Taken as the {labelling.jaw} jaw, but its shape leaves doubt. If that is wrong, give the jaw."
-    return chance, [unsure] * (chance < DOUBTFUL_BELOW)

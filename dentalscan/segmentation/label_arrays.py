@@ -6,7 +6,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.formats.contents import MeshFile
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.notation import UNIVERSAL_GINGIVA, from_universal
-from dentalscan.segmentation.teeth import ARCH, GINGIVA
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, JAWS, PRIMARY, successor, successors
 
 # The names that other extensions give to Universal numbers on the points.
 _UNIVERSAL_ARRAYS = ("Universal_ID", "UniversalID", "PredictedID")
@@ -48,6 +48,10 @@ def labels_in(contents: MeshFile) -> tuple[np.ndarray, list[str]] | None:
         copies = {"cell array FDI": point_labels(mesh, cells)} | copies
     if not copies:
         return None
+    exact = next((copy for name, copy in copies.items() if name.endswith("FDI")), None)
+    for name, copy in copies.items():
+        if exact is not None and not name.endswith("FDI"):  # Universal numbers cannot say that a tooth is primary.
+            copies[name] = _as_primary(copy, exact)
     agreeing = {name: sum(np.array_equal(copy, other) for other in copies.values()) for name, copy in copies.items()}
     chosen = min(agreeing, key=agreeing.__getitem__)
     labels = cells if cells is not None and chosen.startswith("cell") else face_labels(mesh, copies[chosen])
@@ -56,6 +60,15 @@ def labels_in(contents: MeshFile) -> tuple[np.ndarray, list[str]] | None:
     if agreeing[chosen] == len(copies):
         return labels, []
     return labels, [f"Its label arrays differ, and the {chosen} was taken for the corrected one."]
+
+
+def _as_primary(permanent: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    """Permanent numbers, changed to the primary ones that an array of FDI numbers has for those teeth."""
+    restored, present = np.where(successors(exact) == permanent, exact, permanent), np.unique(exact).tolist()
+    for number in present:
+        if successor(number) not in present:
+            restored[permanent == successor(number)] = number
+    return restored
 
 
 def _as_fdi(name: str, values: np.ndarray) -> np.ndarray:
@@ -69,9 +82,9 @@ def _as_fdi(name: str, values: np.ndarray) -> np.ndarray:
     if is_fdi and is_universal and used.any():
         raise DentalScanError(f"its array {name} could hold FDI or Universal numbers; name it FDI, or give gingiva 33")
     if not (is_fdi or is_universal):
-        raise DentalScanError(f"its array {name} does not hold the numbers of one jaw's permanent teeth")
+        raise DentalScanError(f"its array {name} does not hold the numbers of one jaw's teeth")
     return (values if is_fdi else from_universal(values)).astype(np.int64)
 
 
 def _is_one_jaw(numbers: np.ndarray) -> bool:
-    return any(np.isin(numbers, [GINGIVA, *teeth]).all() for teeth in ARCH.values())
+    return any(np.isin(numbers, [GINGIVA, *ARCH[jaw], *PRIMARY[jaw]]).all() for jaw in JAWS)

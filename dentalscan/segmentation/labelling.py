@@ -1,6 +1,7 @@
 """Numbered teeth on a downsampled mesh: CrossTooth's evidence, clustered into crowns and numbered along the arch."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,16 +12,18 @@ from dentalscan.mesh.mesh import Mesh
 from dentalscan.process.threads import side_by_side
 from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import without_islands
+from dentalscan.segmentation.confidence import place_features
 from dentalscan.segmentation.frames import class_numbers, classes_of, rotated
 from dentalscan.segmentation.instances import Crowns, Evidence, find_crowns, share_faces
 from dentalscan.segmentation.networks.model import Model, to_device
-from dentalscan.segmentation.numbering import LEFT_OUT, Numbering, number_crowns
+from dentalscan.segmentation.numbering import LEFT_OUT, Numbering, beside_closed_gap, next_best, number_crowns
 from dentalscan.segmentation.remnants import find_remnants
-from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.segmentation.teeth import GINGIVA, SLOTS, Jaw
 from dentalscan.segmentation.views import cameras
 
 Pin = tuple[int, np.ndarray]
 _MIRROR = np.diag([-1.0, 1, 1, 1])
+_HALF_TURN = np.diag([-1.0, -1, 1])
 _PIN_REACH = 8.0  # mm
 _WELL_POSED = 15.0  # degrees
 _LEAST_TOOTH_AREA = 40.0  # square millimetres
@@ -35,55 +38,112 @@ class NoTeeth(DentalScanError):
 
 @dataclass(frozen=True)
 class Labelling:
-    """(F, L) chances of the (L,) FDI `numbers`, gingiva first; their confidence; the area of the largest tooth left
-    unnumbered; the numbering's score; the jaw numbered; the log-odds that the shape is an upper's; and the median tooth
-    face's chance of being one."""
+    """(F, L) chances of the (L,) FDI `numbers`, gingiva first, and what they rest on.
+
+    `features` has a row of `place_features` for each tooth, and `crown_of` the index of its crown, or for a remnant
+    that of the crown beside it. `rotation` is the pose in which the network looked.
+    """
 
     chances: np.ndarray
     numbers: np.ndarray
-    confidence: np.ndarray
-    unnumbered_area: float
-    score: float
+    features: np.ndarray
+    crown_of: np.ndarray
     jaw: Jaw
-    upper: float
-    sureness: float
+    rotation: np.ndarray
+    evidence: Evidence
+    crowns: Crowns
+    numbering: Numbering
 
-    @property
+    @cached_property
     def labels(self) -> np.ndarray:
         """(F,) the likeliest numbers."""
         return self.numbers[self.chances.argmax(axis=1)]
 
+    @property
+    def unnumbered_area(self) -> float:
+        """The area of the largest crown that was left without a number."""
+        return float(self.crowns.areas[self.numbering.places == LEFT_OUT].max(initial=0))
 
-@dataclass(frozen=True)
-class _Look:
-    """The teeth found on a mesh under one rotation."""
+    @property
+    def sureness(self) -> float:
+        """The median tooth face's chance of being one."""
+        gum = self.evidence.chances[:, 0]
+        return float(np.median(1 - gum[gum < 0.5]))
 
-    rotation: np.ndarray
-    labelling: Labelling
+    def primary(self, number: int) -> float:
+        """The network's probability that a tooth is a primary one."""
+        weights = self.evidence.areas * (self.labels == number) + 1e-12
+        return 0.0 if self.evidence.primary is None else float(np.average(self.evidence.primary, weights=weights))
+
+    def next_best(self, number: int) -> dict[int, int]:
+        """Each tooth's number if this one takes its second likeliest place."""
+        teeth = self.numbers[1:]
+        crown = int(self.crown_of[teeth == number][0])
+        shifts = (next_best(self.crowns, self.jaw, self.numbering, crown) - self.numbering.places)[self.crown_of]
+        classes = classes_of(teeth, self.jaw) + shifts
+        if classes.min() < 1 or classes.max() > SLOTS:  # A remnant would be pushed off the arch.
+            return {}
+        return dict(zip(teeth.tolist(), class_numbers(self.jaw)[classes].tolist(), strict=True))
 
 
 def label_teeth(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None) -> Labelling:
     """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show a better pose."""
-
-    def look_from(rotation: np.ndarray) -> _Look:
-        evidence = gather_evidence(model, rotated(mesh, rotation))
-        return _Look(rotation, _labelled(mesh, evidence, jaw, pin))
-
-    look = look_from(rotation)
-    if pin is not None and len(look.labelling.numbers) < 10:
+    look = look_from(model, mesh, rotation, jaw, pin)
+    if pin is not None and len(look.numbers) < 10:
         # A short row of teeth can be taken the wrong way round, which the pin may reveal.
-        turned = look_from(np.diag([-1.0, -1, 1]) @ rotation)
-        look = turned if turned.labelling.score > look.labelling.score + 3 else look
+        turned = look_from(model, mesh, _HALF_TURN @ rotation, jaw, pin)
+        look = turned if turned.numbering.score > look.numbering.score + 3 else look
     for _ in range(2):
-        fitted = pose_from_labels(mesh, look.labelling.labels, look.labelling.jaw)[:3, :3]
+        fitted = pose_from_labels(mesh, look.labels, look.jaw)[:3, :3]
         error = np.degrees(Rotation.from_matrix(fitted @ look.rotation.T).magnitude())
-        if len(look.labelling.numbers) < 4 or error < _WELL_POSED:
+        if len(look.numbers) < 4 or error < _WELL_POSED:
             break
-        look = look_from(fitted)
-    labelling = look.labelling
-    if labelling.sureness < model.config.least_sureness:
+        look = look_from(model, mesh, fitted, jaw, pin)
+    if look.sureness < model.config.least_sureness:
         raise NoTeeth
-    return labelling
+    return look
+
+
+def look_from(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None) -> Labelling:
+    """The teeth found on a mesh under one rotation."""
+    evidence = gather_evidence(model, rotated(mesh, rotation))
+    jaw = jaw or ("upper" if evidence.upper > 0 else "lower")
+    crowns, numbering = _numbered(mesh, evidence, jaw, pin)
+    kept = np.flatnonzero(numbering.places != LEFT_OUT)
+    chances, places = share_faces(evidence, crowns, kept), numbering.places[kept]
+    crown_of, certainty = kept.tolist(), [1.0] * len(kept)
+    beside_gap = beside_closed_gap(crowns.centres[kept], places, jaw)
+    for place, faces in find_remnants(mesh, evidence.chances, places).items():
+        chances = np.pad(chances, ((0, 0), (0, 1)))
+        chances[faces] *= 0.1
+        chances[faces, -1] = 0.9
+        # Its number is right only if its neighbour's is.
+        crown_of.append(crown_of[np.abs(places - place).argmin()])
+        certainty.append(float(evidence.chances[faces, place + 1].mean()))
+        places, beside_gap = np.append(places, place), np.append(beside_gap, False)
+    chances = without_islands(mesh, chances)
+    features = place_features(
+        numbering.confidence[crown_of] * certainty,
+        crowns.chances[crown_of, numbering.places[crown_of]] * certainty,
+        np.bincount(chances.argmax(axis=1), mesh.areas, chances.shape[1])[1:],
+        beside_gap,
+    )
+    numbers = np.array([GINGIVA, *class_numbers(jaw)[places + 1]])
+    return Labelling(chances, numbers, features, np.array(crown_of), jaw, rotation, evidence, crowns, numbering)
+
+
+def turned_round(model: Model, mesh: Mesh, labelling: Labelling, jaw: Jaw | None) -> dict[int, int]:
+    """Each tooth's number if front and back are the other way round, which puts a short row on the other side.
+
+    It is empty unless each tooth is then one tooth again.
+    """
+    try:
+        turned = look_from(model, mesh, _HALF_TURN @ labelling.rotation, jaw).labels
+    except NoTeeth:
+        return {}
+    teeth = np.unique(labelling.labels[labelling.labels != GINGIVA]).tolist()
+    moves = {number: int(np.bincount(turned[labelling.labels == number]).argmax()) for number in teeth}
+    return moves if len({GINGIVA, *moves.values()}) == len(moves) + 1 else {}
 
 
 def gather_evidence(model: Model, mesh: Mesh) -> Evidence:
@@ -92,46 +152,22 @@ def gather_evidence(model: Model, mesh: Mesh) -> Evidence:
     More passes in slightly other poses number no more teeth right, even on validation jaws whose numbers are uncertain.
     """
     answers = side_by_side(lambda mirrored: _answer(model, mesh, mirrored), [False, True])
-    chances, offsets, upper = ((one + other) / 2 for one, other in zip(*answers, strict=True))
+    chances, offsets, upper, primary = ((one + other) / 2 for one, other in zip(*answers, strict=True))
     upper = np.average(upper, weights=1.001 - chances[:, 0])
-    return Evidence(chances, mesh.centroids + offsets, float(upper), mesh.areas)
+    return Evidence(chances, mesh.centroids + offsets, float(upper), mesh.areas, primary)
 
 
 @torch.inference_mode()
-def _answer(model: Model, mesh: Mesh, mirrored: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One pass: each face's class probabilities, its step to the crown's centre, and its log-odds of an upper jaw."""
+def _answer(model: Model, mesh: Mesh, mirrored: bool) -> tuple[np.ndarray, ...]:
+    """One pass: each face's class probabilities, its step to the crown's centre, its log-odds of an upper jaw, and
+    its probability of being on a primary tooth."""
     inputs, _ = model.crosstooth.inputs(mesh.transformed(_MIRROR) if mirrored else mesh, cameras(model.config.views))
     outputs = model.crosstooth(to_device(inputs, model.device))
     chances, offsets = outputs.classes.softmax(dim=1).cpu().numpy(), outputs.offsets.cpu().numpy()
     if mirrored:
         chances, offsets = np.roll(chances[:, ::-1], 1, axis=1), offsets * [-1, 1, 1]
-    return chances, offsets, outputs.upper.cpu().numpy()
-
-
-def _labelled(mesh: Mesh, evidence: Evidence, jaw: Jaw | None, pin: Pin | None) -> Labelling:
-    jaw = jaw or ("upper" if evidence.upper > 0 else "lower")
-    crowns, numbering = _numbered(mesh, evidence, jaw, pin)
-    sureness = float(np.median(1 - evidence.chances[evidence.chances[:, 0] < 0.5, 0]))
-    kept = np.flatnonzero(numbering.places != LEFT_OUT)
-    chances = share_faces(evidence, crowns, kept)
-    places, confidence = numbering.places[kept], numbering.confidence[kept]
-    for place, faces in find_remnants(mesh, evidence.chances, places).items():
-        chances = np.pad(chances, ((0, 0), (0, 1)))
-        chances[faces] *= 0.1
-        chances[faces, -1] = 0.9
-        # Its number is right only if its neighbour's is.
-        chance = confidence[np.abs(places - place).argmin()] * evidence.chances[faces, place + 1].mean()
-        places, confidence = np.append(places, place), np.append(confidence, chance)
-    return Labelling(
-        without_islands(mesh, chances),
-        np.array([GINGIVA, *class_numbers(jaw)[places + 1]]),
-        np.array([1, *confidence]),
-        float(np.delete(crowns.areas, kept).max(initial=0)),
-        numbering.score,
-        jaw,
-        evidence.upper,
-        sureness,
-    )
+    primary = np.zeros(len(chances)) if outputs.primary is None else outputs.primary.sigmoid().cpu().numpy()
+    return chances, offsets, outputs.upper.cpu().numpy(), primary
 
 
 def _numbered(mesh: Mesh, evidence: Evidence, jaw: Jaw, pin: Pin | None) -> tuple[Crowns, Numbering]:

@@ -20,6 +20,8 @@ _PLACES = np.arange(SLOTS)
 # The price of a tooth that is absent with no gap to show for it: orthodontists mostly take premolars.
 _HALF_CLOSED_GAP = [3.0, 2.5, 3.0, 1.2, 2.0, 3.5, 4.5, 4.5]
 _CLOSED_GAP = np.array(_HALF_CLOSED_GAP[::-1] + _HALF_CLOSED_GAP)
+_NEVER = -1e6
+_CLOSED_WITHIN = 3.0  # mm
 _SPACING_WEIGHT = 0.4  # the network has seen the spacing too
 # What is left of the network's say once a pin contradicts it. In a whole arch its other teeth still count for much.
 _TRUST_IN_A_ROW, _TRUST_IN_AN_ARCH = 0.08, 0.4
@@ -27,11 +29,13 @@ _TRUST_IN_A_ROW, _TRUST_IN_AN_ARCH = 0.08, 0.4
 
 @dataclass(frozen=True)
 class Numbering:
-    """Each crown's (K,) place or LEFT_OUT, the (K,) chance that it is right, and the numbering's score."""
+    """Each crown's (K,) place or LEFT_OUT, the (K,) chance that it is right, the numbering's score, and each crown's
+    (K, 16) chance of each place."""
 
     places: np.ndarray
     confidence: np.ndarray
     score: float
+    posteriors: np.ndarray
 
 
 def number_crowns(
@@ -46,7 +50,7 @@ def number_crowns(
         if number_crowns(crowns, jaw).places[crown] != place:
             trust = _TRUST_IN_A_ROW if len(own) < 10 else _TRUST_IN_AN_ARCH
             own, omission, spacing_weight = own * trust, np.where(omission < -4, 5 * omission, omission), 1.0
-        own[crown], omission[crown] = np.where(place == _PLACES, 0, -np.inf), -1e6
+        own[crown], omission[crown] = np.where(place == _PLACES, 0, -np.inf), _NEVER
     order = _along_arch(crowns, jaw)
     own, omission = own[order], omission[order]
     steps = spacing_weight * _spacing(crowns.centres[order], jaw)
@@ -57,10 +61,35 @@ def number_crowns(
     before = _forward(own, omission, steps, total)
     after = _forward(own[::-1], omission[::-1], steps[::-1, ::-1].transpose(1, 0, 3, 2), total)[::-1]
     evidence = total(before + _beyond(omission)[:, None], (0, 1))
-    rows = np.arange(len(order))
-    confidence = np.exp((before + after - np.nan_to_num(own))[rows, places] - evidence)
+    posteriors = np.minimum(np.exp(before + after - np.nan_to_num(own) - evidence), 1)
+    confidence = np.where(places == LEFT_OUT, 0, posteriors[np.arange(len(order)), places])
     back = np.argsort(order)
-    return Numbering(places[back], np.where(places == LEFT_OUT, 0, np.minimum(confidence, 1))[back], score)
+    return Numbering(places[back], confidence[back], score, posteriors[back])
+
+
+def next_best(crowns: Crowns, jaw: Jaw, numbering: Numbering, crown: int) -> np.ndarray:
+    """(K,) places of the best numbering in which a crown has its second likeliest place. Every crown that has a place
+    keeps one, so if there is no such numbering, the places are the same as before."""
+    kept = np.flatnonzero(numbering.places != LEFT_OUT)
+    kept = kept[np.argsort(numbering.places[kept])]
+    rank = int(np.flatnonzero(kept == crown)[0])
+    has_room = (rank <= _PLACES) & (len(kept) - rank <= SLOTS - _PLACES) & (numbering.places[crown] != _PLACES)
+    if not has_room.any():
+        return numbering.places
+    own = np.log(crowns.chances + _doubt(crowns.chances))[kept]
+    own[rank] = np.where(np.where(has_room, numbering.posteriors[crown], -1).argmax() == _PLACES, 0, -np.inf)
+    omission, steps = np.full(len(kept), _NEVER), _SPACING_WEIGHT * _spacing(crowns.centres[kept], jaw)
+    places = numbering.places.copy()
+    places[kept] = _trace(_forward(own, omission, steps, np.max), omission, steps)[0]
+    return places
+
+
+def beside_closed_gap(centres: np.ndarray, places: np.ndarray, jaw: Jaw) -> np.ndarray:
+    """(K,) whether each crown touches one from which the numbering parts it by an absent tooth."""
+    widths = typical_widths(jaw)[places]
+    touching = cdist(centres, centres) < (widths[:, None] + widths) / 2 + _CLOSED_WITHIN
+    across_gap = (np.abs(places[:, None] - places) == 2) & ~np.isin((places[:, None] + places) // 2, places)
+    return (touching & across_gap).any(axis=1)
 
 
 def _doubt(chances: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.mesh.picture import framing, shade
 from dentalscan.mesh.rendering import Camera
-from dentalscan.segmentation.notation import COLOURS, label
+from dentalscan.segmentation.notation import COLOURS, label, with_alternative
 from dentalscan.segmentation.result import Segmentation
 
 _INK, _FAINT, _WHITE, _AMBER = (30, 34, 42), (105, 110, 120), (255, 255, 255), (255, 190, 40)
@@ -23,7 +23,8 @@ def occlusal_camera(segmentation: Segmentation) -> Camera:
 
 
 def draw_segmentation(segmentation: Segmentation, size: int = 900, notation: str = "FDI") -> Image.Image:
-    """A square picture. A doubtful number is amber with a question mark, and a missing tooth's is struck out."""
+    """A square picture. A doubtful number is amber with its alternative and a question mark, and a missing
+    tooth's is struck out."""
     camera = occlusal_camera(segmentation)
     image = shade(segmentation.mesh, COLOURS[segmentation.labels], camera, size)
     # The marks are drawn large and scaled down, since pillow does not smooth the edges of shapes.
@@ -43,7 +44,7 @@ def draw_segmentation(segmentation: Segmentation, size: int = 900, notation: str
     for number in segmentation.missing:
         badge(transform_points(to_scan, segmentation.arch.centre(number)), label(number, notation), _FAINT, True)
     for tooth in segmentation.teeth:
-        text = label(tooth.number, notation) + "?" * tooth.doubtful
+        text = with_alternative(tooth.number, tooth.alternative, notation).replace(" or ", "/") + "?" * tooth.doubtful
         badge(np.array(tooth.centroid), text, _AMBER if tooth.doubtful else _WHITE)
     edge = size / 20
     draw.text((edge, edge), "R", _FAINT, font, anchor="lt")

@@ -14,11 +14,12 @@ from dentalscan.segmentation.networks.model import Model, to_device
 @dataclass(frozen=True)
 class Bearing:
     """The rotation from a scan into the jaw frame, with the log-odds that it is inside out and that it holds
-    both jaws."""
+    both jaws. `agreement` is the length of the mean vote for the front: one if every patch agrees in every pose."""
 
     rotation: np.ndarray
     inverted: float
     both_jaws: float
+    agreement: float
 
 
 def find_bearing(model: Model, mesh: Mesh) -> Bearing:
@@ -26,7 +27,7 @@ def find_bearing(model: Model, mesh: Mesh) -> Bearing:
     axes = principal_axes(mesh)
     first = np.mean(side_by_side(lambda turn: _vote(model, mesh, turn @ axes), HALF_TURNS), axis=0)
     votes = (first + 2 * _vote(model, mesh, _rotation(first))) / 3
-    return Bearing(_rotation(votes), *votes[6:].tolist())
+    return Bearing(_rotation(votes), float(votes[6]), float(votes[7]), float(np.linalg.norm(first[3:6])))
 
 
 @torch.inference_mode()

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, transform_points
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.arch import Arch, fit_arch
-from dentalscan.segmentation.teeth import GINGIVA, Jaw, slot_of
+from dentalscan.segmentation.measures import crown_size
+from dentalscan.segmentation.teeth import GINGIVA, THIRD_MOLARS, Jaw, is_anterior, jaw_of, slot_of
 
 DOUBTFUL_BELOW = 0.9
 
@@ -18,13 +19,15 @@ class Tooth:
     """One crown, in the scan's coordinates.
 
     `confidence` is the chance that `number` is right, or None for a number that the user entered.
-    `size` is the labelled surface's mesiodistal, buccolingual and vertical extent in millimetres.
+    `size` is the labelled surface's mesiodistal, buccolingual and vertical extent in millimetres, in the tooth's own
+    axes. `alternative` is a doubtful tooth's likeliest other number, which `editing.take_alternative` gives it.
     """
 
     number: int
     confidence: float | None
     centroid: tuple[float, float, float]
     size: tuple[float, float, float]
+    alternative: int | None = None
 
     @property
     def doubtful(self) -> bool:
@@ -42,6 +45,7 @@ class Segmentation:
     `confidence` maps a number to the chance that it is right; a number without an entry was entered by the user.
     `corrected` says that a person has changed the labels, and `drawn` whose borders they set, which must stay as they
     are. `labels_from` is the name of the file that carried the labels, if they were not predicted here.
+    `alternatives` maps a doubtful number to all the changes, old to new, that go with its likeliest other number.
     """
 
     mesh: Mesh
@@ -53,6 +57,7 @@ class Segmentation:
     corrected: bool = False
     drawn: frozenset[int] = frozenset()
     labels_from: str | None = None
+    alternatives: Mapping[int, Mapping[int, int]] = field(default_factory=dict)
 
     @cached_property
     def arch(self) -> Arch:
@@ -63,17 +68,35 @@ class Segmentation:
     def teeth(self) -> tuple[Tooth, ...]:
         """The teeth present, from the patient's right to the left."""
         numbers = np.flatnonzero(np.bincount(self.labels))
-        return tuple(self._tooth(int(number)) for number in sorted(numbers[numbers != GINGIVA], key=slot_of))
+        return tuple(self.tooth(int(number)) for number in sorted(numbers[numbers != GINGIVA], key=slot_of))
 
     @cached_property
     def missing(self) -> tuple[int, ...]:
-        """Numbers that are absent where the ridge was scanned, also behind the last tooth."""
-        return self.arch.missing
+        """Numbers that are absent where the ridge was scanned, also behind the last tooth. Third molars are apart."""
+        return tuple(number for number in self.arch.missing if number not in THIRD_MOLARS)
 
-    def _tooth(self, number: int) -> Tooth:
-        faces = np.flatnonzero(self.labels == number)
-        points = self.mesh.centroids[faces]
-        x, y, z = np.average(points, axis=0, weights=self.mesh.areas[faces] + 1e-12).tolist()
-        corners = transform_points(self.pose, self.mesh.vertices[self.mesh.faces[faces].ravel()])
-        along, across, up = np.ptp(self.arch.axes(number) @ corners.T, axis=1).tolist()
-        return Tooth(number, self.confidence.get(number), (x, y, z), (along, across, up))
+    @cached_property
+    def absent_third_molars(self) -> tuple[int, ...]:
+        """The third molars whose place was scanned and is empty, as it is in most mouths."""
+        return tuple(number for number in self.arch.missing if number in THIRD_MOLARS)
+
+    def tooth(self, number: int) -> Tooth:
+        """One of the teeth present."""
+        crown = self.mesh.submesh(np.flatnonzero(self.labels == number))
+        x, y, z = np.average(crown.centroids, axis=0, weights=crown.areas + 1e-12).tolist()
+        size = crown_size(crown, self.arch.axes(number) @ self.pose[:3, :3], is_anterior(number))
+        return Tooth(number, self.confidence.get(number), (x, y, z), size, self.alternative(number))
+
+    def extent(self, number: int) -> np.ndarray:
+        """(3,) the room that a tooth takes along the arch, across it and upwards, however it is turned."""
+        corners = self.mesh.vertices[self.mesh.faces[self.labels == number].ravel()]
+        return np.ptp(self.arch.axes(number) @ self.pose[:3, :3] @ corners.T, axis=1)
+
+    def alternative(self, number: int) -> int | None:
+        """A tooth's alternative. It lapses once it would change a number that a person entered, or give one twice."""
+        moves = self.alternatives.get(number, {})
+        if number not in moves or not moves.keys() <= self.confidence.keys():
+            return None
+        staying = set(np.flatnonzero(np.bincount(self.labels)).tolist()) - {GINGIVA} - moves.keys()
+        clashes = any(new in staying for new in moves.values())
+        return None if clashes or any(jaw_of(each) != jaw_of(moves[number]) for each in staying) else moves[number]

@@ -12,11 +12,10 @@ from dentalscan.files.atomic import write_json
 from dentalscan.files.paths import PathLike, system_path
 from dentalscan.files.publishing import Place, publish
 from dentalscan.mesh.formats.contents import MeshFile
-from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.reading import read_scan
 from dentalscan.mesh.units import MILLIMETRES, units_of
 from dentalscan.mesh.writing import write_mesh
-from dentalscan.segmentation.arch import crown_centres, pose_from_labels
+from dentalscan.segmentation.arch import crown_centres, pose_of_any_winding
 from dentalscan.segmentation.label_arrays import labels_in, point_labels
 from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.result import Segmentation
@@ -38,6 +37,7 @@ class Record:
     warnings: tuple[str, ...]
     corrected: bool
     drawn: frozenset[int]
+    alternatives: dict[int, dict[int, int]]
 
 
 def label_arrays(segmentation: Segmentation) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -66,6 +66,7 @@ def describe(segmentation: Segmentation) -> dict[str, Any]:
             "confidence": None if tooth.confidence is None else round(float(tooth.confidence), 4),
             "centroid": [round(value, 4) / MILLIMETRES[units] for value in tooth.centroid],
             "size": [round(value, 2) for value in tooth.size],
+            "alternative": tooth.alternative,
         }
         for tooth in segmentation.teeth
     ]
@@ -74,6 +75,8 @@ def describe(segmentation: Segmentation) -> dict[str, Any]:
         "jaw": segmentation.jaw,
         "teeth": teeth,
         "missing": list(segmentation.missing),
+        "absent_third_molars": list(segmentation.absent_third_molars),
+        "alternatives": alternatives_to_json(segmentation),
         "warnings": list(segmentation.warnings),
         "corrected": segmentation.corrected,
         "drawn": sorted(segmentation.drawn),
@@ -81,6 +84,20 @@ def describe(segmentation: Segmentation) -> dict[str, Any]:
         "units": units,
         "pose": segmentation.pose.tolist(),
     }
+
+
+def alternatives_to_json(segmentation: Segmentation) -> dict[str, dict[str, int]]:
+    """The alternatives that can still be taken, with text for keys."""
+    return {
+        str(number): {str(old): new for old, new in moves.items()}
+        for number, moves in segmentation.alternatives.items()
+        if segmentation.alternative(number)
+    }
+
+
+def alternatives_from_json(stored: dict[str, dict[str, int]]) -> dict[int, dict[int, int]]:
+    """The reverse of `alternatives_to_json`."""
+    return {int(number): {int(old): int(new) for old, new in moves.items()} for number, moves in stored.items()}
 
 
 def save_segmentation(segmentation: Segmentation, folder: PathLike, stem: str) -> list[Path]:
@@ -128,12 +145,13 @@ def read_record(path: Path) -> Record:
             tuple(record["warnings"]),
             record.get("corrected", any(tooth["confidence"] is None for tooth in teeth.values())),
             frozenset(record.get("drawn", ())),
+            alternatives_from_json(record.get("alternatives", {})),
         )
     except DentalScanError as error:
         raise DentalScanError(f"{path}: {error}") from None
     except OSError as error:
         raise DentalScanError(f"{path}: cannot be read ({error.strerror})") from error
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise DentalScanError(f"{path}: is damaged, or is not a DentalScan segmentation") from error
 
 
@@ -153,7 +171,7 @@ def with_labels(contents: MeshFile, path: Path, record: Record | None) -> Segmen
     jaw, formerly = jaw_of(next(iter(centres))), _former_numbers(centres, record)
     unchanged = {number for number, former in formerly.items() if number == former}
     if record is None or not unchanged:
-        pose, drawn = _pose(mesh, labels, jaw), frozenset(centres.keys() - formerly.keys())
+        pose, drawn = pose_of_any_winding(mesh, labels, jaw), frozenset(centres.keys() - formerly.keys())
         return Segmentation(mesh, labels, jaw, pose, {}, tuple(warnings), True, drawn, path.name)
     is_edited = not unchanged == centres.keys() == record.centres.keys()
     return Segmentation(
@@ -166,6 +184,7 @@ def with_labels(contents: MeshFile, path: Path, record: Record | None) -> Segmen
         corrected=record.corrected or is_edited,
         drawn=frozenset(number for number in centres if number not in formerly or formerly[number] in record.drawn),
         labels_from=path.name,
+        alternatives=record.alternatives,
     )
 
 
@@ -177,8 +196,3 @@ def _former_numbers(centres: dict[int, np.ndarray], record: Record | None) -> di
         for former, then in (record.centres.items() if record else ())
         if np.abs(centre - then).max() < _SAME_CENTRE_MM
     }
-
-
-def _pose(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
-    is_inside_out = sum(mesh.bulge(labels == number) for number in np.unique(labels[labels > 0])) < 0
-    return pose_from_labels(mesh.inside_out() if is_inside_out else mesh, labels, jaw)

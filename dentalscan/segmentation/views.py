@@ -6,6 +6,7 @@ import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.rendering import BACKGROUND, Camera, rasterise
+from dentalscan.segmentation.paper_tools import pyrender_brightness
 
 HIDDEN = -1
 _DISTANCE = 110.0  # mm; fixed, so that a tooth has one size in the pictures whatever part of the jaw was scanned
@@ -44,11 +45,12 @@ def brightness(normals: np.ndarray) -> np.ndarray:
     return (1 + normals[:, 2]) / 2
 
 
-def render_views(mesh: Mesh, rig: list[Camera], size: int) -> Views:
+def render_views(mesh: Mesh, rig: list[Camera], size: int, renderer: str = "own") -> Views:
     """Draw a mesh that is in the jaw frame from each camera."""
     faces = np.stack([rasterise(mesh, camera, size) for camera in rig])
     covered = faces != BACKGROUND
-    images = np.stack([(4 * brightness(mesh.face_normals) - 2)[faces] * covered, covered], axis=1).astype(np.float32)
+    shaded = pyrender_brightness(mesh, rig, size) if renderer == "pyrender" else brightness(mesh.face_normals)[faces]
+    images = np.stack([(4 * shaded - 2) * covered, covered], axis=1).astype(np.float32)
     return Views(
         images, faces, np.stack([_pixels(mesh, camera, seen) for camera, seen in zip(rig, faces, strict=True)])
     )

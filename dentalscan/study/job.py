@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -23,12 +23,14 @@ Reader = Callable[[Row, str], Any]
 
 @dataclass(frozen=True)
 class Result:
-    """A case's row of the summary, a line that says what was found, and a way to draw it at a given size."""
+    """A case's row of the summary, a line that says what was found, a way to draw it at a given size, and its rows
+    in the table of teeth."""
 
     summary: dict[str, Any]
     headline: str
     warnings: tuple[str, ...]
     draw: Callable[[int], "Image"]
+    teeth: Sequence[dict[str, Any]] = ()
 
 
 def parse_pin(text: str) -> tuple[int, Point]:

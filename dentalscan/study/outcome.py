@@ -20,6 +20,7 @@ class Outcome:
     summary: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     thumbnail: Path | None = None
+    teeth: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Study:
     outcomes: tuple[Outcome, ...]
     summary_path: Path | None = None
     contact_sheet_paths: tuple[Path, ...] = ()
+    teeth_path: Path | None = None
 
     @property
     def failed(self) -> tuple[Outcome, ...]:

@@ -1,4 +1,4 @@
-"""The summary table and the contact sheet, in which a case has the same number."""
+"""The summary, the table of teeth and the contact sheet, in which a case has the same number."""
 
 import os
 import textwrap
@@ -49,6 +49,16 @@ def write_summary(path: Path, outcomes: Sequence[Outcome]) -> None:
     )
     columns = {column: None for outcome in outcomes for column in outcome.summary}
     write_table(path, ["case", "name", "scan", "status", *columns, "warnings", "error"], rows)
+
+
+def write_teeth(path: Path, outcomes: Sequence[Outcome]) -> None:
+    """One row a tooth."""
+    rows = [
+        {"case": number, "name": outcome.name, **tooth}
+        for number, outcome in enumerate(outcomes, 1)
+        for tooth in outcome.teeth
+    ]
+    write_table(path, list(rows[0]), rows)
 
 
 def write_contact_sheet(path: Path, outcomes: Sequence[Outcome]) -> None:

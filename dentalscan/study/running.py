@@ -114,11 +114,11 @@ class _Run:
                 shutil.rmtree(system_path(answer.folder), ignore_errors=True)
 
     def conclude(self, job: Job) -> Study:
-        """Write the summary and the contact sheet."""
+        """Write the summary, the contact sheet and, if the job has one, the table of teeth."""
         outcomes = tuple(self.outcomes[index] for index in range(len(self.cases)))
         if not self.has_overview:
             return Study(outcomes)
-        from dentalscan.study.overview import without_folders, write_contact_sheet, write_summary
+        from dentalscan.study.overview import without_folders, write_contact_sheet, write_summary, write_teeth
 
         shared, sources = [], []
         for case, outcome in zip(self.cases, outcomes, strict=True):
@@ -131,7 +131,10 @@ class _Run:
             sources.append([outcome.name, case.scan.name, self.ledger.way_to(case.source)])
         (summary,) = self._overview(job, "summary", ".csv", lambda path: write_summary(path, shared), sources=sources)
         pages = self._overview(job, "contact-sheet", ".png", lambda path: write_contact_sheet(path, shared))
-        return Study(outcomes, summary, pages)
+        if not any(outcome.teeth for outcome in outcomes):
+            return Study(outcomes, summary, pages)
+        (teeth,) = self._overview(job, "teeth", ".csv", lambda path: write_teeth(path, shared))
+        return Study(outcomes, summary, pages, teeth)
 
     def release(self) -> None:
         """Give back the names under which nothing was written."""
@@ -178,9 +181,8 @@ class _Run:
         out, scan, stem = self.ledger.out, self.cases[index].scan, self.entries[index].stem
         files = tuple(out / name for name in result["files"] if name != result["thumbnail"])
         warnings, thumbnail = (*result["warnings"], *notes), result["thumbnail"] and out / result["thumbnail"]
-        self._record(
-            index, Outcome(stem, scan, status, result["headline"], files, result["summary"], warnings, thumbnail)
-        )
+        outcome = Outcome(stem, scan, status, result["headline"], files, result["summary"], warnings, thumbnail)
+        self._record(index, replace(outcome, teeth=tuple(result.get("teeth", ()))))
 
     def _fail(self, index: int, problem: str) -> None:
         scan = self.cases[index].scan

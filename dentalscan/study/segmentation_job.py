@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dentalscan.segmentation.exports import check_kinds, export
-from dentalscan.segmentation.notation import label
+from dentalscan.segmentation.notation import label, with_alternative
 from dentalscan.segmentation.pipeline import segment
-from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.result import Segmentation, Tooth
 from dentalscan.segmentation.storage import save_segmentation
 from dentalscan.study.job import Job, Result
 
@@ -54,16 +54,37 @@ class SegmentationJob(Job):
 
             save_picture(folder / f"{stem}.png", draw(900))
         teeth = segmentation.teeth
+        choices = [with_alternative(t.number, t.alternative, self.notation) for t in teeth if t.alternative]
         summary = {
             "jaw": segmentation.jaw,
             "notation": self.notation,
             "count": len(teeth),
             "teeth": written(tooth.number for tooth in teeth),
             "missing": written(segmentation.missing),
+            "absent_third_molars": written(segmentation.absent_third_molars),
             "doubtful": written(tooth.number for tooth in teeth if tooth.doubtful),
+            "alternatives": ", ".join(choices),
             "lowest_confidence": min((round(float(c), 3) for c in segmentation.confidence.values()), default=None),
         }
         headline = f"{segmentation.jaw} jaw, {len(teeth)} {'tooth' if len(teeth) == 1 else 'teeth'}"
-        headline += "".join(f", {kind} {summary[kind]}" for kind in ("missing", "doubtful") if summary[kind])
+        if summary["missing"]:
+            headline += f", missing {summary['missing']}"
+        if doubtful := [with_alternative(t.number, t.alternative, self.notation) for t in teeth if t.doubtful]:
+            headline += f", doubtful {', '.join(doubtful)}"
         headline += f" ({self.notation} notation)" * (self.notation.upper() != "FDI")
-        return Result(summary, headline, segmentation.warnings, draw)
+        rows = [_row(tooth, segmentation.jaw, self.notation) for tooth in teeth]
+        return Result(summary, headline, segmentation.warnings, draw, rows)
+
+
+def _row(tooth: Tooth, jaw: str, notation: str) -> dict[str, Any]:
+    """A tooth's row in the study's table of teeth."""
+    sizes = {f"{name}_mm": round(size, 2) for name, size in zip(("width", "depth", "height"), tooth.size, strict=True)}
+    return {
+        "jaw": jaw,
+        "fdi": tooth.number,
+        "tooth": label(tooth.number, notation),
+        "number_source": "entered" if tooth.confidence is None else "predicted",
+        "confidence": None if tooth.confidence is None else round(tooth.confidence, 3),
+        "alternative": tooth.alternative and label(tooth.alternative, notation),
+        **sizes,
+    }

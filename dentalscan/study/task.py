@@ -49,4 +49,5 @@ def perform(task: Task, progress: object = None) -> Answer:
     except Exception as error:
         return DentalScanError(f"failed unexpectedly with {type(error).__name__}: {error}")
     made.notes = {"summary": result.summary, "headline": result.headline, "warnings": list(result.warnings)}
+    made.notes["teeth"] = list(result.teeth)
     return made

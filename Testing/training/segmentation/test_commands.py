@@ -43,7 +43,10 @@ def test_fine_tuning_names_and_skips_a_bad_file_and_gives_weights_that_segment(t
     assert numbers(dentalscan.segment(sample().mesh, weights=tmp_path / "weights.safetensors")) == numbers(sample())
 
 
-def test_the_paper_networks_take_real_steps(data, tmp_path):
+def test_the_paper_networks_take_real_steps_on_all_their_views(data, tmp_path):
+    pytest.importorskip("pyrender")
+    model, training = read_config("paper")
+    assert (model.renderer, training.views_per_step) == ("pyrender", model.views)
     small_views = ["--set", "model.image_size=128", "--set", "model.views=2", "--set", "model.faces=1500"]
     assert main(train(data, tmp_path, "--config", "paper", *small_views)) == 0
     trained = read_model(tmp_path / "weights.safetensors")
@@ -64,7 +67,8 @@ def test_two_processes_train_together_under_torchrun(data, tmp_path):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert "Starting with 2 processes" in done.stdout + done.stderr
-    assert read_model(tmp_path / "weights.safetensors").config == read_config("shipped")[0]
+    config = read_model(tmp_path / "weights.safetensors").config
+    assert replace(config, trained_on=None) == read_config("shipped")[0]
 
 
 def test_a_folder_of_predictions_is_scored_tooth_by_tooth_with_a_picture(data, tmp_path):
@@ -101,9 +105,23 @@ def test_every_ablation_config_is_in_a_set_and_differs_from_the_others():
     names = {config for rows in SETS.values() for _, config, _ in rows}
     assert names == {path.stem for path in CONFIGS.glob("ablation*.toml")}
     assert len({repr(read_config(name)) for name in names}) == len(names)
+    assert all(training.views_per_step >= model.views for model, training in map(read_config, names))
 
 
-@pytest.mark.parametrize("options", [["--config", "nonesuch"], ["--set", "training.stepz=3"], ["--max-steps", "0"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--config", "nonesuch"],
+        ["--set", "training.stepz=3"],
+        ["--max-steps", "0"],
+        ["--set", 'training.optimiser="Muon"'],
+        ["--set", "model.neighbours=[9, 10, 12, 12, 20]"],
+        ["--set", "model.blocks=[1, 2]"],
+        ["--set", 'training.batch="4"'],
+        ["--set", "training.validation_share=10"],
+        ["--split", "nonesuch.txt"],
+    ],
+)
 def test_a_mistaken_setting_gets_one_line(data, tmp_path, capsys, options):
     assert main(train(data, tmp_path, *options)) == 1
     assert len(capsys.readouterr().err.splitlines()) == 1

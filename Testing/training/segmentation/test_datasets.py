@@ -11,7 +11,8 @@ from Testing.data import DATA, needs_data
 from Testing.shapes import motion, numbers, small_jaw
 from Training.segmentation.cache import prepare, read_prepared
 from Training.segmentation.config import read_config
-from Training.segmentation.datasets import find_jaws, load_jaw, patient_of, read_labelled, split_by_patient
+from Training.segmentation.datasets import find_jaws, load_jaw, read_labelled
+from Training.segmentation.patients import patients_of, split_by_patient
 
 
 def test_face_colours_become_numbers_and_a_blended_one_takes_its_neighbours(tmp_path):
@@ -47,13 +48,13 @@ def test_the_labels_give_the_pose_even_of_a_mesh_that_is_inside_out(tmp_path, na
 def test_a_patient_is_on_one_side_of_the_split():
     paths = [Path(f"{case:03}_{jaw}.ply") for case in range(40) for jaw in ("U", "lower")]
     training, validation = split_by_patient(paths)
-    assert len(validation) == 8 and not {*map(patient_of, training)} & {*map(patient_of, validation)}
+    assert len(validation) == 8 and not {*patients_of(training).values()} & {*patients_of(validation).values()}
 
 
 @needs_data
 def test_no_repeated_case_of_3d_iosseg_and_no_test_jaw_is_held_out():
     paths = find_jaws(DATA / "3d-iosseg")
-    assert len(paths) == 120 and not {"036", "045", "071", "095"} & {*map(patient_of, split_by_patient(paths)[1])}
+    assert len(paths) == 120 and not {"036", "045", "071", "095"} & {*patients_of(split_by_patient(paths)[1]).values()}
 
 
 @needs_data

@@ -3,6 +3,7 @@ import pytest
 
 from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import border_sides
+from dentalscan.segmentation.teeth import successor
 from Testing.shapes import numbers, small_jaw
 from Training.segmentation.augmentation import cut_at_a_contact, reshape
 from Training.segmentation.variants import draw_variant, in_jaw_frame
@@ -43,7 +44,9 @@ def test_every_variant_mirrored_or_not_has_its_left_teeth_on_the_left(jaw, seed)
     rng = np.random.default_rng(seed)
     variant = reshape(draw_variant(jaw, rng), rng)
     assert np.isfinite(variant.mesh.vertices).all() and len(variant.labels) == len(variant.mesh.faces)
-    assert all((each.centroid[0] > 0) == (each.number > 20) for each in variant.teeth if each.number % 10 > 2)
+    assert all(
+        (each.centroid[0] > 0) == (successor(each.number) > 20) for each in variant.teeth if each.number % 10 > 2
+    )
 
 
 def test_cuts_at_a_contact_keep_one_side_and_often_a_sliver_of_the_next_tooth(jaw):

@@ -119,7 +119,7 @@ def _neck_of(jaw: Segmentation, healed: Segmentation, tooth: int) -> _Neck:
     crown = jaw.mesh.centroids[is_tooth] @ axes.T
     rise = crown[crown[:, 2] > np.median(crown[:, 2])].mean(axis=0) - middle
     slope = np.clip(rise[1] / (max(rise[2], 0) + 3), -_MOST_LEAN, _MOST_LEAN)
-    width = np.mean(next(each.size[:2] for each in jaw.teeth if each.number == tooth))
+    width = np.mean(jaw.extent(tooth)[:2])
     return _Neck(middle @ axes, axes, crown @ axes, float(width), float(slope))
 
 

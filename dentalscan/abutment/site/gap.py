@@ -94,7 +94,7 @@ def site_at(segmentation: Segmentation, tooth: int) -> Site:
 
 def find_gaps(segmentation: Segmentation) -> list[Site]:
     """The places that could hold an implant: missing teeth, less third molars and spaces that have closed."""
-    sites = (site_at(segmentation, number) for number in segmentation.missing if number % 10 != 8)
+    sites = (site_at(segmentation, number) for number in segmentation.missing)
     return [site for site in sites if not site.is_closed]
 
 
@@ -105,7 +105,7 @@ def check_site(segmentation: Segmentation, site: Site) -> None:
         raise DentalScanError(f"site {tooth} still holds a tooth; {describe_gaps(find_gaps(segmentation))}")
     if site.is_closed:
         raise DentalScanError(f"the space at {tooth} has closed to {site.gap_width:.1f} mm, too little for an implant")
-    if tooth not in segmentation.missing and not site.is_single:
+    if tooth not in segmentation.arch.missing and not site.is_single:
         raise DentalScanError(f"the scan does not reach site {tooth}; {describe_gaps(find_gaps(segmentation))}")
 
 

@@ -19,7 +19,7 @@ from dentalscan.scene.application import _
 from dentalscan.scene.mrml.models import file_space, landmarks, ras_to, require_surface, source_of, world_mesh
 from dentalscan.scene.mrml.nodes import memory
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.storage import label_arrays
+from dentalscan.segmentation.storage import alternatives_from_json, alternatives_to_json, label_arrays
 
 FORMAT = 1
 _ATTRIBUTE = "DentalScan.segmentation"
@@ -61,6 +61,7 @@ def pack(segmentation: Segmentation) -> Packed:
         "corrected": segmentation.corrected,
         "drawn": sorted(segmentation.drawn),
         "labels_from": segmentation.labels_from,
+        "alternatives": alternatives_to_json(segmentation),
     }
     return Packed(segmentation.labels.astype(np.uint8), record)
 
@@ -77,7 +78,8 @@ def unpack(packed: Packed, model: Any) -> Segmentation:
     confidence = {int(number): chance for number, chance in record["confidence"].items()}
     origin = record["corrected"], frozenset(record.get("drawn", ())), record.get("labels_from")
     labels, warnings = packed.labels.astype(int), tuple(record["warnings"])
-    return Segmentation(mesh, labels, record["jaw"], pose, confidence, warnings, *origin)
+    alternatives = alternatives_from_json(record.get("alternatives", {}))
+    return Segmentation(mesh, labels, record["jaw"], pose, confidence, warnings, *origin, alternatives)
 
 
 def packed_on(model: Any) -> Packed:

@@ -4,12 +4,14 @@ Class 0 is gingiva, and classes 1 to 16 are the teeth from -x to +x of the jaw f
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
+from torch.utils.checkpoint import checkpoint
 
 from dentalscan.mesh.curvature import mean_curvature
 from dentalscan.mesh.mesh import Mesh
@@ -39,7 +41,7 @@ class Inputs:
 @dataclass(frozen=True)
 class Outputs:
     """Per face: (F, 17) class scores, (F, 3) steps to its crown's centre in mm, (F,) log-odds of lying on a
-    boundary and in an upper jaw, and the last decoder layer's features.
+    boundary, in an upper jaw and on a primary tooth (if the model tells), and the last decoder layer's features.
 
     Per view: (V, 17, S / 2, S / 2) class scores."""
 
@@ -47,6 +49,7 @@ class Outputs:
     offsets: Tensor
     boundary: Tensor
     upper: Tensor
+    primary: Tensor | None
     features: Tensor
     pixel_classes: Tensor | None
 
@@ -66,6 +69,9 @@ class CrossTooth(nn.Module):
         self.images = PSPNet(2, CLASSES, config.image_widths, config.image_blocks) if config.views else None
         width = config.widths[0] * (self.points is not None) + CLASSES * (self.images is not None)
         self.fusion = nn.Sequential(nn.Linear(width, 64), nn.ReLU(True), nn.Linear(64, CLASSES + 5))
+        self.primary = nn.Linear(64, 1) if config.primary_teeth else None
+        if self.primary is not None:
+            nn.init.constant_(self.primary.bias, -4)  # few teeth are primary
 
     def inputs(self, mesh: Mesh, rig: list[Camera]) -> tuple[Inputs, Views | None]:
         """What the network reads from a downsampled mesh in the centred jaw frame, on the CPU."""
@@ -77,7 +83,7 @@ class CrossTooth(nn.Module):
         stages = self.points.stages(mesh.centroids, face_rings(mesh)) if self.points else []
         if self.images is None:
             return Inputs(features, stages, None, None), None
-        views = render_views(mesh, rig, self.config.image_size)
+        views = render_views(mesh, rig, self.config.image_size, self.config.renderer)
         return Inputs(features, stages, torch.from_numpy(views.images), torch.from_numpy(views.pixels)), views
 
     def forward(self, inputs: Inputs) -> Outputs:
@@ -86,19 +92,25 @@ class CrossTooth(nn.Module):
             streams.append(self.points(inputs.features, inputs.stages))
         if self.images is not None and inputs.images is not None and inputs.pixels is not None:
             batches = inputs.images.split(max(1, _VIEWS_AT_ONCE // self.config.image_size**2))
+            # With many views, keeping every activation for the backward pass would fill any graphics card.
+            run = partial(checkpoint, self.images, use_reentrant=False)
+            run_images: Any = run if len(batches) > 1 and torch.is_grad_enabled() else self.images
             pixel_classes = torch.cat(
-                [self.images(batch.contiguous(memory_format=torch.channels_last)) for batch in batches]
+                [run_images(batch.contiguous(memory_format=torch.channels_last)) for batch in batches]
             )
             streams.append(self._back_projected(pixel_classes.detach(), inputs.pixels))
-        classes, offsets, odds = self.fusion(torch.cat(streams, dim=1)).float().split([CLASSES, 3, 2], dim=1)
-        return Outputs(classes, 3 * offsets, odds[:, 0], odds[:, 1], streams[0], pixel_classes)
+        fused = self.fusion[1](self.fusion[0](torch.cat(streams, dim=1)))
+        classes, offsets, odds = self.fusion[2](fused).float().split([CLASSES, 3, 2], dim=1)
+        primary = None if self.primary is None else self.primary(fused).float()[:, 0]
+        return Outputs(classes, 3 * offsets, odds[:, 0], odds[:, 1], primary, streams[0], pixel_classes)
 
     def _back_projected(self, pixel_classes: Tensor, pixels: Tensor) -> Tensor:
         """(F, 17) class probabilities averaged over the views that see each face; zero where none does."""
         seen = (pixels != HIDDEN)[..., None]
         total = pixels.new_zeros(pixels.shape[1], CLASSES, dtype=torch.float32)
-        for scores, at, visible in zip(pixel_classes, pixels, seen, strict=True):
-            total += scores.float().softmax(dim=0).flatten(1).T.contiguous().index_select(0, at.clamp(min=0)) * visible
+        for scores, at, visible in zip(pixel_classes.unflatten(0, (len(pixels), -1)), pixels, seen, strict=True):
+            by_pixel = scores.float().softmax(dim=1).permute(0, 2, 3, 1).reshape(-1, CLASSES).contiguous()
+            total += by_pixel.index_select(0, at.clamp(min=0)) * visible
         if self.config.one_hot:
             return (one_hot(total.argmax(dim=1), CLASSES) * seen.any(dim=0)).float()
         return total / seen.sum(dim=0).clamp(min=1)

@@ -12,24 +12,30 @@ from torch import Tensor, nn
 
 from dentalscan.mesh.sampling import grid_cells, nearest
 
-_FAR = 1e4
+FAR = 1e4  # cells: a distance at which one point has no effect on another
+MOST_NEIGHBOURS = 16
 _ATTENTION_FROM = 5.5  # mm: stages with cells this large have few enough points to attend to all of them
 
 
 @dataclass(frozen=True)
 class Cells:
-    """One stage: (N, 3) points in units of its cell, their (K, N) neighbours, and how the finer stage pools into it."""
+    """One stage: (N, 3) points in units of its cell, their (K, N) neighbours, and how the finer stage pools into it.
+
+    `scans` is the (N,) scan of each point, where training has joined several.
+    """
 
     points: Tensor
     neighbours: Tensor
     parent: Tensor
     offsets: Tensor
     share: Tensor
+    scans: Tensor | None = None
 
     @cached_property
     def distances(self) -> Tensor:
         """(N, N) distances between the points."""
-        return (self.points[:, None] - self.points).norm(dim=2)
+        distances = (self.points[:, None] - self.points).norm(dim=2)
+        return distances if self.scans is None else distances.masked_fill(self.scans[:, None] != self.scans, FAR)
 
 
 class _NeighbourMax(torch.autograd.Function):
@@ -42,18 +48,22 @@ class _NeighbourMax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, neighbours: Tensor) -> Tensor:
         bits = values.view(torch.int32) & ~15
-        best = bits.index_select(0, neighbours[0]).view(torch.float32)
-        candidate = torch.empty_like(bits)
-        for rank in range(1, len(neighbours)):
-            torch.index_select(bits, 0, neighbours[rank], out=candidate)
-            torch.maximum(best, candidate.bitwise_or_(rank).view(torch.float32), out=best)
+        if values.is_cuda:  # There the number of operations costs more than their size.
+            ranks = torch.arange(len(neighbours), dtype=torch.int32, device=bits.device)[:, None, None]
+            best = bits[neighbours].bitwise_or_(ranks).view(torch.float32).amax(dim=0)
+        else:
+            best = bits.index_select(0, neighbours[0]).view(torch.float32)
+            candidate = torch.empty_like(bits)
+            for rank in range(1, len(neighbours)):
+                torch.index_select(bits, 0, neighbours[rank], out=candidate)
+                torch.maximum(best, candidate.bitwise_or_(rank).view(torch.float32), out=best)
         ctx.save_for_backward(best, neighbours)
         return best
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
         best, neighbours = ctx.saved_tensors
-        winners = neighbours.T.contiguous().gather(1, (best.view(torch.int32) & 15).long())
+        winners = neighbours.T.contiguous().gather(1, (best.view(torch.int32) & 15).long()).long()
         return torch.zeros_like(gradient).scatter_add_(0, winners, gradient), None
 
 
@@ -131,23 +141,21 @@ class GridUNet(nn.Module):
     def stages(self, points: np.ndarray, rings: np.ndarray | None = None) -> list[Cells]:
         """The hierarchy over (N, 3) points in millimetres. `rings` are their own (N, K) neighbours, if known."""
         stages: list[Cells] = []
-        parent, offsets, share, finer_rows = np.zeros(0, np.int64), np.zeros((0, 3)), np.zeros(0), 0
+        parent, offsets, share = np.zeros(0, np.int64), np.zeros((0, 3)), np.zeros(0)
         for size, count in zip(self.sizes, self.neighbours, strict=True):
             if stages:
                 coarse, parent = grid_cells(points, size)
                 offsets, share, points = 3 * (points - coarse[parent]) / size, 1 / np.bincount(parent), coarse
             around = rings if rings is not None and not stages else nearest(points, points, count)[1]
-            rows = _round_up(len(points)) if self.training else len(points)
             stages.append(
                 Cells(
-                    _padded(points / size, rows, _FAR).float(),
-                    _padded(around, rows, rows - 1).T.contiguous(),
-                    _padded(parent, finer_rows, rows - 1),
-                    _padded(offsets, finer_rows, 0).float(),
-                    _padded(share[:, None], rows, 0).float(),
+                    torch.from_numpy(points / size).float(),
+                    torch.from_numpy(around).T.contiguous(),
+                    torch.from_numpy(parent),
+                    torch.from_numpy(offsets).float(),
+                    torch.from_numpy(share[:, None]).float(),
                 )
             )
-            finer_rows = rows
         return stages
 
     def forward(self, features: Tensor, stages: list[Cells]) -> Tensor:
@@ -175,18 +183,6 @@ def _full_precision(device: str) -> AbstractContextManager[Any]:
         return torch.autocast(device, enabled=False)
     except RuntimeError:
         return nullcontext()
-
-
-def _round_up(count: int) -> int:
-    """A row count above `count`, from a short list. The CPU's half-precision kernels are compiled anew for each shape,
-    so training pads every stage with far-away points, which change no result."""
-    step = 2 ** max(3, count.bit_length() - 4)
-    return (count // step + 1) * step
-
-
-def _padded(values: np.ndarray, rows: int, fill: float) -> Tensor:
-    padding = np.full((rows - len(values), *values.shape[1:]), fill, values.dtype)
-    return torch.from_numpy(np.concatenate([values, padding]))
 
 
 def _through(blocks: Any, x: Tensor, cells: Cells) -> Tensor:
