@@ -32,7 +32,7 @@ def run(slicer, script, environment, *options):
 def walk(options, profile):
     """The outcome of each test by name, which is empty if it passed and None if it was skipped, and Slicer's log."""
     request = {"profile": str(profile), "root": str(package.ROOT), "pattern": options.k, "pictures": options.pictures}
-    request["data"] = str(DATA)
+    request |= {"data": str(DATA), "walks": ["timing"] if options.timing else ["teeth", "abutment"]}
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     environment |= {"DENTALSCAN_DESKTOP_TEST": json.dumps(request), "XDG_CONFIG_HOME": str(profile / "settings")}
     log = run(options.slicer, "install.py", environment, "--no-main-window")
@@ -51,6 +51,7 @@ def main():
     parser.add_argument("slicer", help="Slicer's executable")
     parser.add_argument("-k", default="", metavar="TEXT", help="only the tests with this in their names")
     parser.add_argument("--pictures", type=os.path.abspath, metavar="FOLDER", help="save screenshots there")
+    parser.add_argument("--timing", action="store_true", help="measure stalls and the drag rate instead")
     options = parser.parse_args()
     if not os.access(options.slicer, os.X_OK) or not os.path.isfile(options.slicer):
         parser.error(f"{options.slicer!r} is not a program; use make test-slicer SLICER=/path/to/Slicer")

@@ -16,7 +16,6 @@ import slicer
 import dentalscan
 from dentalscan.scene.background.dependencies import missing_packages
 
-WALKS = ("teeth", "abutment")
 # A test that takes longer has hung, and ends Slicer with a dump of where it was.
 TEST_SECONDS, INSTALLING_SECONDS = 240, 3600
 
@@ -40,7 +39,7 @@ def main(request):
     assert Path(dentalscan.__file__).resolve().is_relative_to(profile.resolve()), "this is not the installed extension"
     sys.path.append(request["root"])
     user = importlib.import_module("Testing.desktop.user").User(request["pictures"], request["data"])
-    walks = [importlib.import_module(f"Testing.desktop.{name}") for name in WALKS]
+    walks = [importlib.import_module(f"Testing.desktop.{name}") for name in request["walks"]]
     tests = {name: test for walk in walks for name, test in vars(walk).items() if name.startswith("test_")}
     outcomes = {name: outcome(test, user) for name, test in tests.items() if request["pattern"] in name}
     (profile / "outcomes.json").write_text(json.dumps(outcomes))

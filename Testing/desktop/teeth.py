@@ -24,6 +24,16 @@ def top_of(panel, number):
     return placed_points(teeth_nodes(panel.scan).numbers)[numbers.index(number)]
 
 
+def buccal_stretch(teeth, number):
+    """Points a little above the middle of a tooth's buccal border, with the two ends on it."""
+    border, (mesial, buccal, up) = border_of(teeth, number, 48), teeth.arch.axes(number)
+    offsets = transform_points(teeth.pose, border) - teeth.arch.centre(number)
+    outside = np.flatnonzero((offsets @ buccal > 0) & (np.abs(offsets @ mesial) < 3.5))
+    points = border[outside[np.argsort(offsets[outside] @ mesial)]]
+    points[1:-1] += 1.2 * up @ teeth.pose[:3, :3]
+    return points
+
+
 def camera():
     return np.array(slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCameraNode").GetPosition())
 
@@ -66,11 +76,7 @@ def test_a_stretch_of_border_is_redrawn_while_the_view_turns(user):
     before = panel.teeth
     user.click(panel.chart.buttons[46])
     user.click(panel.ui.drawButton)
-    border, (mesial, buccal, up) = border_of(before, 46, 48), before.arch.axes(46)
-    offsets = transform_points(before.pose, border) - before.arch.centre(46)
-    outside = np.flatnonzero((offsets @ buccal > 0) & (np.abs(offsets @ mesial) < 3.5))
-    points = border[outside[np.argsort(offsets[outside] @ mesial)]]
-    points[1:-1] += 1.2 * up @ before.pose[:3, :3]
+    points, buccal = buccal_stretch(before, 46), before.arch.axes(46)[1]
     for point in points[:2]:
         user.click_at(point)
     position = camera()

@@ -1,0 +1,107 @@
+"""How long Slicer stops answering at each step of the tutorial, on jaws of 200,000 faces. It passes no judgement."""
+
+import contextlib
+import time
+
+import numpy as np
+import qt
+import slicer
+from vtkmodules.vtkFiltersCore import vtkQuadricDecimation
+
+from dentalscan.mesh.polydata import from_polydata, to_polydata
+from dentalscan.mesh.reading import read_mesh
+from dentalscan.mesh.topology import subdivide
+from dentalscan.mesh.writing import write_mesh
+from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
+from Testing.desktop.abutment import save_report
+from Testing.desktop.teeth import buccal_stretch, top_of
+
+FACES, DRAG_STEPS = 200_000, 40
+
+
+def enlarged(source, path):
+    mesh, decimation = read_mesh(source), vtkQuadricDecimation()
+    while len(mesh.faces) < FACES:
+        mesh = subdivide(mesh)
+    decimation.SetInputData(to_polydata(mesh))
+    decimation.SetTargetReduction(1 - FACES / len(mesh.faces))
+    decimation.Update()
+    write_mesh(path, from_polydata(decimation.GetOutput()))
+    return path
+
+
+@contextlib.contextmanager
+def longest_stall(step):
+    """The longest gap between two ticks of a timer, and how much of it Slicer's own thread was working."""
+    ticks, timer = [], qt.QTimer()
+
+    def tick():
+        ticks.append((time.perf_counter(), time.thread_time()))
+
+    timer.connect("timeout()", tick)
+    timer.start(1)
+    tick()
+    yield
+    tick()
+    timer.stop()
+    wall, working = np.diff(ticks, axis=0).max(axis=0)
+    print(f"Measured: {step}: longest stall {wall:.2f} s, main thread busy for at most {working:.2f} s")
+
+
+def test_timing(user):
+    paths = [enlarged(source, user.folder / source.name) for source in (SAMPLE_SCAN, SAMPLE_ANTAGONIST)]
+    for path in paths:
+        slicer.util.loadModel(str(path))
+    user.settle()
+    with longest_stall("open Tooth Segmentation"):
+        panel = user.open("ToothSegmentation")
+        user.wait(panel)
+    ui = panel.ui
+    ui.exportPath.currentPath = str(user.folder / "out")
+
+    def press(step, button):
+        with longest_stall(step):
+            user.click(button)
+            user.wait(panel)
+
+    press("number both jaws", ui.applyButton)
+    with longest_stall("click a tooth in 3D"):
+        user.click_at(top_of(panel, 45))
+    press("delete a tooth", ui.deleteButton)
+    press("undo", ui.undoButton)
+    press("turn to the other jaw", panel.chart.buttons[16])
+    press("turn back", panel.chart.buttons[46])
+    user.click(ui.drawButton)
+    for point in buccal_stretch(panel.teeth, 46):
+        user.click_at(point)
+    press("use a border", ui.redrawButton)
+    ui.correctSection.collapsed, ui.exportSection.collapsed = True, False
+    ui.teeth3dsCheck.checked = ui.vtkCheck.checked = True
+    press("every export", ui.exportButton)
+
+    with longest_stall("open Dental Abutment"):
+        panel = user.open("DentalAbutment")
+        user.wait(panel)
+    user.choose(panel.ui.implantBox, "OSSTEM R")
+    press("design", panel.ui.applyButton)
+    with longest_stall("change the series"):
+        user.choose(panel.ui.implantBox, "STRAUMANN RC")
+        user.wait(panel)
+    moves, line = [], panel.nodes.implant
+    observer = line.AddObserver(
+        line.PointModifiedEvent, lambda *_event: moves.append((time.perf_counter(), time.thread_time()))
+    )
+    with longest_stall("drag"):
+        user.drag(panel.nodes.handles[1], [DRAG_STEPS, 0], "Red", DRAG_STEPS)
+    line.RemoveObserver(observer)
+    wall, working = np.ptp(moves, axis=0) / (DRAG_STEPS - 1)
+    print(f"Measured: drag: {1 / wall:.1f} updates a second, main thread busy for {working:.3f} s in each")
+    with longest_stall("save the report"):
+        save_report(user, panel)
+    with longest_stall("delete the antagonist"):
+        slicer.mrmlScene.RemoveNode(panel.ui.antagonistSelector.currentNode())
+        user.wait(panel)
+    panel = user.open("ToothSegmentation")
+    ui.correctSection.collapsed, ui.exportSection.collapsed = False, True
+    user.click(panel.chart.buttons[47])
+    press("correct a jaw that has a design", ui.deleteButton)
