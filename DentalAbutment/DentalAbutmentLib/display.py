@@ -190,7 +190,7 @@ def _reasons(ranked: RankedPart, status: str) -> str:
 def _show_lines(nodes: DesignNodes, lines: dict[str, np.ndarray]) -> None:
     for name, node in nodes.lines.items():
         if name not in lines:
-            remove(node)
+            node.RemoveAllControlPoints()  # Making the node again would take ten times as long.
     looks = {
         "tissue_height_buccal": (_("B"), _GREEN),
         "tissue_height_lingual": (_("L"), _GREEN),

@@ -16,11 +16,11 @@ from dentalscan.abutment.design import Design, design_at
 from dentalscan.abutment.measure.other_implants import OtherImplant
 from dentalscan.abutment.site.gap import place_of
 from dentalscan.errors import DentalScanError
-from dentalscan.scene.application import one_frame
+from dentalscan.scene.application import _, hold_frame, one_frame
 from dentalscan.scene.mrml.labels import read_labels
 from dentalscan.scene.mrml.models import landmarks
 from dentalscan.scene.mrml.nodes import memory, remove_with_results
-from dentalscan.scene.mrml.observing import after_removals, observe_once
+from dentalscan.scene.mrml.observing import after_removals, observe_once, open_panels
 from dentalscan.scene.segmenting import TEETH_CHANGED
 
 _SAME = 1e-3  # mm
@@ -76,6 +76,7 @@ def current_design(nodes: DesignNodes) -> Design:
 def update(nodes: DesignNodes) -> Design | None:
     """Measure again and show the result, or why there is none."""
     with changing(nodes):
+        nodes.parameters.UnsetParameter("postponed")
         try:
             design = current_design(nodes)
             if memory(nodes.parameters).get("placed") is not _case(nodes):
@@ -138,6 +139,17 @@ def _case(nodes: DesignNodes) -> Case:
     return case
 
 
+def _update_or_postpone(nodes: DesignNodes) -> Design | None:
+    """Finding a case again would make a panel stall, so there the design waits for Dental Abutment's worker."""
+    if not open_panels(nodes.parameters.GetScene()) or _known_case(nodes):
+        return update(nodes)
+    with changing(nodes):
+        nodes.write("arrangement", _arrangement(nodes).tolist())
+        display.show_problem(nodes, _("A scan has changed. Dental Abutment measures again when it is opened."))
+        nodes.write("postponed", True)
+    return None
+
+
 def _neighbours(nodes: DesignNodes) -> list[DesignNodes]:
     return [each for each in designs_in(nodes.parameters.GetScene()) if each.scan is nodes.scan and each != nodes]
 
@@ -146,7 +158,7 @@ def _on_teeth_changed(scan: Any) -> None:
     for nodes in designs_in(scan.GetScene()):
         if nodes.scan is scan:
             memory(nodes.parameters).pop("found", None)
-            update(nodes)
+            _update_or_postpone(nodes)
 
 
 def _on_removed(scene: Any) -> None:
@@ -159,6 +171,8 @@ def _on_removed(scene: Any) -> None:
 
 
 def _on_moved(node: Any) -> None:
+    if memory(node).get("grabbed"):
+        hold_frame()
     _follow(node.GetScene(), node)
 
 
@@ -168,7 +182,7 @@ def _follow(scene: Any, moved: Any) -> None:
         return
     for nodes in designs:
         if not _same(nodes.read("arrangement"), _arrangement(nodes)):
-            design = update(nodes)
+            design = update(nodes) if moved else _update_or_postpone(nodes)
             # A section that turned under the mouse would move the point that is being dragged in it.
             if design and design.pose and moved is nodes.implant and not is_dragged(nodes):
                 show_sections(nodes)

@@ -121,7 +121,11 @@ class DesignNodes:
     def lines(self) -> dict[str, Any]:
         """A locked line for each measured length."""
         lines = ((role_of(node) or "", node) for node in children(self.parameters))
-        return {role.removeprefix(LINE): node for role, node in lines if role.startswith(LINE)}
+        return {
+            role.removeprefix(LINE): node
+            for role, node in lines
+            if role.startswith(LINE) and node.GetNumberOfControlPoints()
+        }
 
     @property
     def companions(self) -> dict[str, Any]:

@@ -73,6 +73,13 @@ class Revisions:
                 self._owe(nodes, changes)
                 self._timer.start()
 
+    def catch_up(self) -> None:
+        """Make those designs again that were left waiting when a scan changed."""
+        for nodes in self._panel.designs.values():
+            if nodes.read("postponed"):
+                self._owe(nodes, {})
+                self._timer.start()
+
     def start(self, nodes: DesignNodes, position: dict[str, Any] | None = None) -> None:
         """Make a design again now, with the inputs as they are. Unless a `position` is given, the implant stays."""
         now = self.state()

@@ -133,7 +133,10 @@ class DentalAbutmentWidget(Panel):
         self.marked = [tooth for tooth in self.marked if tooth not in designs]
         teeth = [*designs, *self.marked]
         self.chart.select(self.chart.selected if self.chart.selected in teeth else min(teeth, default=None), teeth)
-        self._follow_design()
+        if self.task is None:
+            self._follow_design()
+        if self.workspace.is_open:
+            self.revisions.catch_up()
         if not designs:
             self._propose_scans()
         names = ", ".join(label(tooth, notation) for tooth in sorted(teeth))

@@ -108,9 +108,21 @@ def test_a_deleted_antagonist_is_replaced_by_nothing_and_our_own_models_are_neve
     ui, other = panel.ui, panel.logic.load_scan(SAMPLE_ANTAGONIST)
     remove(nodes.companions["antagonist"])
     desktop.settle()
+    assert nodes.preview is None
+    desktop.wait(panel)
     assert ui.antagonistSelector.currentNode() is None and "No antagonist" in ui.warningsLabel.text
     assert apply(desktop, panel).read("record")["measurements"]["restorative_space"] is None and nodes.preview
     assert unwrap(ui.antagonistSelector).offered() == unwrap(ui.scanSelector).offered() == [panel.scan, other]
+
+
+def test_a_correction_in_the_other_module_withdraws_the_design_until_this_one_is_opened(desktop, panel, nodes):
+    gap, teeth = nodes.read("record")["measurements"]["mesiodistal_gap"], desktop.open("ToothSegmentation")
+    teeth.logic.delete(teeth.scan, 35)
+    assert nodes.read("record") is None and nodes.preview is None and not nodes.lines
+    teeth.exit()
+    panel.enter()
+    desktop.wait(panel)
+    assert nodes.read("record")["measurements"]["mesiodistal_gap"] != gap and panel.ui.summaryLabel.text != "No result"
 
 
 def test_the_next_patient_in_the_same_scene_inherits_nothing(desktop, panel, nodes, tmp_path):

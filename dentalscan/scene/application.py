@@ -14,7 +14,7 @@ except ImportError:
         return text
 
 
-__all__ = ["_", "default_scene", "has_application", "one_frame", "process_events", "soon"]
+__all__ = ["_", "default_scene", "has_application", "hold_frame", "one_frame", "process_events", "soon"]
 
 
 def has_application() -> bool:
@@ -38,6 +38,13 @@ def one_frame() -> Iterator[None]:
     """Draw the views once at the end. Slicer otherwise draws them in the middle of changes that take a while."""
     with slicer.util.RenderBlocker() if has_application() else contextlib.nullcontext():
         yield
+
+
+def hold_frame() -> None:
+    """Draw the views only once the present event, such as a move of the mouse, has been dealt with by all."""
+    if has_application():
+        slicer.app.pauseRender()
+        soon(slicer.app.resumeRender)
 
 
 def soon(action: Callable[[], None]) -> None:

@@ -30,17 +30,24 @@ class Task(Generic[Result]):
         self.stage, self.fraction = _("Starting"), 0.0
         self._steps, self._worker = steps, worker
         self._done = self._cancelled = False
+        self._replies: list[Any] = []
         self._advance(None)
 
     def poll(self) -> bool:
-        """Go on as far as possible without waiting. True once `result` is set; raises if the task failed."""
+        """Go on without waiting. True once `result` is set; raises if the task failed.
+
+        One call fetches the worker's reply and the next uses it, so that the application can answer in between.
+        """
         if self._cancelled:
             raise Cancelled
-        if not self._done:
+        if self._replies:
+            self._done = True
+            self._advance(self._replies.pop())
+        elif not self._done:
             self.stage, self.fraction = self._worker.progress() or (self.stage, self.fraction)
             if self._worker.ready():
-                self._done = True
-                self._advance(self._worker.result())
+                self._done = True  # It stays so if the worker failed.
+                self._replies, self._done = [self._worker.result()], False
         return self._done
 
     def cancel(self) -> None:

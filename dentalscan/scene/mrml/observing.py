@@ -8,6 +8,11 @@ from dentalscan.scene.application import soon
 from dentalscan.scene.mrml.nodes import memory
 
 
+def open_panels(scene: Any) -> set[int]:
+    """The ids of the panels that are showing a scene now."""
+    return memory(scene).setdefault("open panels", set())
+
+
 def observe_once(subject: Any, event: int, action: Callable[[Any], None]) -> None:
     """Call `action(subject)` at each event, however often this is asked for."""
     observed = memory(subject).setdefault("observed", set())

@@ -9,8 +9,8 @@ from vtkmodules.vtkFiltersCore import vtkAssignAttribute
 
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _
-from dentalscan.scene.mrml.models import local_mesh
-from dentalscan.scene.mrml.nodes import child, fill_table, find_child, release, set_points, share_transform
+from dentalscan.scene.mrml.models import landmarks, local_mesh
+from dentalscan.scene.mrml.nodes import child, fill_table, find_child, memory, release, set_points, share_transform
 from dentalscan.scene.mrml.terminology import terminology_entry
 from dentalscan.segmentation.notation import COLOURS, label, tooth_name
 from dentalscan.segmentation.result import Segmentation, Tooth
@@ -101,17 +101,26 @@ def _show_segments(model: Any, segmentation: Segmentation, notation: str) -> Non
     node = child(model, "segments", "vtkMRMLSegmentationNode", _name(model, _("teeth")), _style_segments)
     share_transform(node, model)
     mesh, segments = local_mesh(model), node.GetSegmentation()
+    numbers, place = (*(tooth.number for tooth in segmentation.teeth), GINGIVA), landmarks(model, world=False).tobytes()
+    # A correction changes two or three segments, and making all again would take most of its time.
+    made_from = {
+        n: (np.packbits(segmentation.labels == n).tobytes(), notation, segmentation.jaw, place) for n in numbers
+    }
+    before, memory(node)["made from"] = memory(node).get("made from", {}), made_from
     with slicer.util.NodeModify(node):
         for number in _LABELS:
-            if segments.GetSegment(_segment_id(number)):
+            if segments.GetSegment(_segment_id(number)) and made_from.get(number, ()) != before.get(number):
                 segments.RemoveSegment(_segment_id(number))
-        for number in (*(tooth.number for tooth in segmentation.teeth), GINGIVA):
-            segment = slicer.vtkSegment()
-            segment.SetName(full_name(number, notation))
-            segment.SetColor(*(COLOURS[number] / 255))
-            segment.SetTerminology(terminology_entry(number, segmentation.jaw))
-            segment.AddRepresentation(_SURFACE, to_polydata(mesh.submesh(segmentation.labels == number)))
-            segments.AddSegment(segment, _segment_id(number))
+        following = ""
+        for number in numbers[::-1]:
+            if not segments.GetSegment(_segment_id(number)):
+                segment = slicer.vtkSegment()
+                segment.SetName(full_name(number, notation))
+                segment.SetColor(*(COLOURS[number] / 255))
+                segment.SetTerminology(terminology_entry(number, segmentation.jaw))
+                segment.AddRepresentation(_SURFACE, to_polydata(mesh.submesh(segmentation.labels == number)))
+                segments.AddSegment(segment, _segment_id(number), following)
+            following = _segment_id(number)
 
 
 def _segment_id(number: int) -> str:

@@ -14,7 +14,7 @@ from dentalscan.scene.mrml.cases import is_bite, proposed_antagonist, scans_in
 from dentalscan.scene.mrml.labels import is_segmented, read_labels
 from dentalscan.scene.mrml.models import first_hit
 from dentalscan.scene.mrml.nodes import find_child, placed_points
-from dentalscan.scene.mrml.observing import Observers
+from dentalscan.scene.mrml.observing import Observers, open_panels
 from dentalscan.scene.mrml.teeth import number_texts
 from dentalscan.scene.mrml.views import look_at_jaw, look_at_surface
 from dentalscan.scene.panel.borrowing import Properties
@@ -123,6 +123,7 @@ class Panel(WorkingPanel):
     @one_frame()
     def enter(self) -> None:
         self._entered = True
+        open_panels(self.logic.scene).add(id(self))
         self.workspace.open()
         self.refresh()
         self._look_soon.start()
@@ -130,6 +131,7 @@ class Panel(WorkingPanel):
     @one_frame()
     def exit(self) -> None:
         self._entered = False
+        open_panels(self.logic.scene).discard(id(self))
         self._look_soon.stop()
         self.workspace.close()
 

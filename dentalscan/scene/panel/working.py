@@ -16,7 +16,7 @@ from dentalscan.scene.background.task import Steps, Task
 from dentalscan.scene.logic import Logic
 from dentalscan.study import Study
 
-_POLL_MILLISECONDS = 50
+_POLL_MILLISECONDS = 30
 _FAILURES_LISTED = 5
 
 
@@ -28,7 +28,7 @@ class WorkingPanel(ScriptedLoadableModuleWidget):
 
     def __init__(self, parent: Any = None) -> None:
         self.task: Task[Any] | None = None
-        self.standing_message = ""
+        self.standing_message, self._ended = "", False
         self._finished: Callable[[Any], None] = lambda _result: None
         self._refused: Callable[[DentalScanError], None] = self.report
         ScriptedLoadableModuleWidget.__init__(self, parent)
@@ -64,7 +64,7 @@ class WorkingPanel(ScriptedLoadableModuleWidget):
         self._finished, self._refused = finished, refused or self.report
         self.say("")
         try:
-            self.task = self.logic.start(steps())
+            self.task, self._ended = self.logic.start(steps()), False
             self._show_progress(self.task)
         except Exception as error:
             self._fail(error)
@@ -126,7 +126,8 @@ class WorkingPanel(ScriptedLoadableModuleWidget):
         if task is None:
             return
         try:
-            if not task.poll():
+            if not self._ended:
+                self._ended = task.poll()  # The result is shown at the next tick, to keep each pause short.
                 self._show_progress(task)
                 return
             self.task = None

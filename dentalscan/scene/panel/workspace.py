@@ -38,6 +38,7 @@ def scan_properties(scene: Any, scan: Any, shown: Iterable[Any], fade_others: bo
     for view in nodes_of(scene, "vtkMRMLViewNode"):
         # A scanner's axes are not the patient's, so Slicer's letters would put "L" on either side.
         wanted |= {(view, "BoxVisible"): False, (view, "AxisLabelsVisible"): False, (view, "OrientationMarkerType"): 0}
+        wanted[view, "UseDepthPeeling"] = fade_others  # It is slow, and only faded scans need it.
     return wanted
 
 
