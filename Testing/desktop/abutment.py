@@ -43,6 +43,9 @@ def test_the_sample_goes_from_apply_to_a_report_with_everything_in_view(user):
         assert first_words[2] >= {"35", "37", "Platform"}
         user.resize(MONITOR)
     assert save_report(user, panel)["summary"] == ui.summaryLabel.text
+    user.click(ui.detailsSection)
+    assert ui.valuesLabel.height >= ui.valuesLabel.heightForWidth(ui.valuesLabel.width) > 0
+    user.click(ui.detailsSection)
 
 
 def test_a_drag_moves_the_platform_as_far_as_the_mouse_and_in_no_other_view(user):
@@ -133,3 +136,16 @@ def test_a_real_case_takes_at_most_ten_clicks(user):
     assert record["tooth"] == 46 and record["chosen"] and record["inputs"]["antagonist"]["name"] == "upper.ply"
     print(f"Measured: {CLICKS_TO_OPEN_A_MODULE + user.clicks} clicks from a loaded real case to its report")
     assert CLICKS_TO_OPEN_A_MODULE + user.clicks <= MOST_CLICKS
+
+
+def test_a_design_is_saved_and_reopened_and_still_follows_a_drag(user):
+    panel, *_ = designed(user)
+    summary = panel.ui.summaryLabel.text
+    slicer.util.saveScene(str(user.folder / "case.mrb"))
+    slicer.mrmlScene.Clear()
+    slicer.util.loadScene(str(user.folder / "case.mrb"))
+    user.wait(panel)
+    assert (panel.ui.summaryLabel.text, panel.ui.implantBox.currentText) == (summary, "OSSTEM R")
+    assert panel.nodes.read("method") == "emergence profile" and not panel.nodes.is_moved
+    user.drag(panel.nodes.handles[0], [0, 12], "Yellow")
+    assert panel.nodes.read("method") == "entered" and panel.nodes.preview

@@ -108,8 +108,13 @@ def test_teeth_are_exported_and_the_scene_reopens_but_leaves_nothing_to_the_next
     ui.jawBox.currentIndex = ui.jawBox.findText("Upper")
     slicer.util.saveScene(str(user.folder / "case.mrb"))
     slicer.mrmlScene.Clear()
+    user.wait(panel)
     assert ui.jawBox.currentText == "Recognise" and not ui.exportPath.currentPath and panel.scan is None
+    user.open("Data")
+    assert slicer.app.layoutManager().layout == slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+    user.open("ToothSegmentation")
     slicer.util.loadScene(str(user.folder / "case.mrb"))
+    user.wait(panel)
     assert np.array_equal(panel.teeth.labels, labels) and "46" in user.captions(panel)
     assert panel.chart.buttons[16].enabled
 

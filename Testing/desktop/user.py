@@ -133,10 +133,8 @@ class User:
             self.settle()
             self.pictures.mkdir(parents=True, exist_ok=True)
             path = self.pictures / f"{name}.png"
-            self.window.grab().save(str(path))
-            Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(
-                path, optimize=True
-            )
+            self.window.grab(qt.QRect(0, 0, self.window.width, self.window.statusBar().y)).save(str(path))
+            Image.open(path).convert("RGB").save(path, optimize=True)
 
     def _mouse(self, widget, path):
         """Press at the first position, move through the others, and release at the last."""

@@ -77,4 +77,5 @@ class Task(Generic[Result]):
             self.result, self._done = end.value, True
         else:
             self._worker.submit(call.func, *call.args, **call.keywords)
+            self.stage, self.fraction = _("Starting"), 0.0
             self._done = False

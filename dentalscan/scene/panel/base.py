@@ -104,6 +104,7 @@ class Panel(WorkingPanel):
         form.setMRMLScene(slicer.mrmlScene)
         self._soon = self.new_timer(0, self.refresh)
         self._look_soon = self.new_timer(0, self.look)  # The views have their new sizes by then.
+        self._enter_soon = self.new_timer(0, self.enter)
         fill(ui.deviceBox, [(_("Automatic"), "auto"), (_("CPU"), "cpu"), (_("NVIDIA graphics card"), "cuda")])
         fill(ui.jawBox, [(_("Recognise"), ""), (_("Upper"), "upper"), (_("Lower"), "lower")])
         patients, clinics = self.build()
@@ -114,9 +115,9 @@ class Panel(WorkingPanel):
         self.on_click(ui.loadButton, self._load_case)
         self.on_click(ui.openResultsButton, lambda: self.open(ui.batchOutputPath.currentPath))
         scene = slicer.mrmlScene
-        self.observers.add(scene, [scene.StartCloseEvent], self._on_scene_closing)
-        self.observers.add(scene, [scene.StartImportEvent], self._on_scene_opening)
-        # After the selectors and the layout have updated.
+        # Before Slicer notes the layout that it is to come back to, and after the selectors have updated.
+        self.observers.add(scene, [scene.StartCloseEvent], self._on_scene_closing, priority=100.0)
+        self.observers.add(scene, [scene.StartImportEvent], self._on_scene_opening, priority=100.0)
         self.observers.add(scene, [scene.EndCloseEvent, scene.EndImportEvent], self._on_scene_replaced, priority=-1.0)
         self._load_settings()
 
@@ -133,6 +134,7 @@ class Panel(WorkingPanel):
         self._entered = False
         open_panels(self.logic.scene).discard(id(self))
         self._look_soon.stop()
+        self._enter_soon.stop()
         self.workspace.close()
 
     def cleanup(self) -> None:
@@ -145,7 +147,7 @@ class Panel(WorkingPanel):
     @property
     def busy(self) -> bool:
         """Whether work is under way or about to start."""
-        return self.task is not None or self._soon.active or self._look_soon.active
+        return self.task is not None or any(timer.active for timer in (self._soon, self._look_soon, self._enter_soon))
 
     def case_jaws(self) -> dict[Jaw, tuple[Any, Segmentation]]:
         """The model and teeth of the chosen scan and, if its case has one, of the other jaw."""
@@ -263,4 +265,4 @@ class Panel(WorkingPanel):
     def _on_scene_replaced(self, *_event: object) -> None:
         self._load_settings()
         if self._entered:
-            self.enter()
+            self._enter_soon.start()  # Slicer has no layout until it has finished.
