@@ -12,11 +12,10 @@ from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.teeth import Jaw
 
-# Millimetres, about midway between the extremes of permanent and primary teeth in
-# 3D-IOSSeg's training split.
-_WIDEST_PREMOLAR: dict[Jaw, float] = {"upper": 9.7, "lower": 10.3}
+# Millimetres. The widest second premolars of 3D-IOSSeg's training split measure 8.9 and 9.3.
+_WIDEST_PREMOLAR: dict[Jaw, float] = {"upper": 9.2, "lower": 9.8}
 _LOWEST_PERMANENT = {3: 7.0, 4: 5.9}
-_SPREAD = 0.3
+_SPREAD = 0.15
 _LEAST_MOLAR_AREA = 125.0  # square millimetres
 _QUADRANTS: dict[Jaw, tuple[int, int]] = {"upper": (10, 20), "lower": (30, 40)}
 
