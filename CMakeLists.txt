@@ -29,6 +29,7 @@ set(ENGINE_RESOURCES
   Resources/*.csv
   Resources/*.json
   Resources/*.md
+  Resources/*.npz
   Resources/*.ply
   Resources/*.png
   Resources/*.safetensors

@@ -1,4 +1,4 @@
-"""`python -m Training segmentation|abutment ...`"""
+"""`python -m Training segmentation|abutment|crowns ...`"""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dentalscan.errors import DentalScanError
 from Training.abutment import command as abutment
+from Training.crowns import command as crowns
 from Training.segmentation import command as segmentation
 
 
@@ -13,7 +14,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
     parser = argparse.ArgumentParser("python -m Training", description="Train and evaluate DentalScan's networks.")
     networks = parser.add_subparsers(required=True, metavar="NETWORK")
-    for name, module, summary in (("segmentation", segmentation, "CrossTooth"), ("abutment", abutment, "SSA3D")):
+    parts = ("segmentation", segmentation, "CrossTooth"), ("abutment", abutment, "SSA3D"), ("crowns", crowns, "shapes")
+    for name, module, summary in parts:
         module.add_commands(networks.add_parser(name, help=summary).add_subparsers(required=True, metavar="COMMAND"))
     args = parser.parse_args(arguments)
     try:

@@ -1,16 +1,18 @@
 """Everything about one implant's design that stays the same when its position is changed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from dentalscan.abutment.implant.locating import locate
-from dentalscan.abutment.implant.position import PositionSources, pose_from, source_at
-from dentalscan.abutment.implant.survey import Sighting, survey_tissue
+from dentalscan.abutment.implant.position import PositionSource, PositionSources, pose_from, source_at
+from dentalscan.abutment.implant.survey import Sighting, neck_on, survey_tissue
 from dentalscan.abutment.measure.other_implants import OtherImplant
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.prescription import Prescription
+from dentalscan.abutment.restoration.crown.proposal import Crown, propose_crowns
+from dentalscan.abutment.restoration.custom.settings import CustomSettings
 from dentalscan.abutment.scans import InputFile, Scans
 from dentalscan.abutment.site.bite import check_bite
 from dentalscan.abutment.site.gap import Site, check_site, place_of, site_at
@@ -28,24 +30,28 @@ class Case:
 
     `seen` is what the scans show of the implant, and `pose` its position as it was found or given. `others` are the
     rest of the jaw's implants that are known. `warnings` are about the scans, and `prediction` is SSA3D's, if any.
+    `crown` is the proposal for the gap, and `settings` are for the custom abutment under it.
     """
 
     segmentation: Segmentation
     site: Site
     surroundings: Surroundings
     prescription: Prescription
+    crown: Crown
     seen: Sighting | None
     pose: ImplantPose | None
     inputs: Mapping[str, InputFile]
     warnings: tuple[str, ...]
     others: tuple[OtherImplant, ...] = ()
     prediction: Prediction | None = None
+    settings: CustomSettings = field(default_factory=CustomSettings)
 
     @property
     def crown_axis(self) -> np.ndarray:
-        """The intended crown's axis in the scan: occlusal, and for front teeth inclined towards the lip."""
-        angle, (_, buccal, occlusal) = np.radians(self.prescription.rules.inclination(self.site.tooth)), self.site.axes
-        return np.cos(angle) * occlusal + np.sin(angle) * buccal
+        """The proposed crown's axis in the scan, unless the rules give the inclination of a front tooth."""
+        if (degrees := self.prescription.rules.inclination(self.site.tooth)) is None:
+            return self.crown.axis
+        return np.array([0, np.sin(np.radians(degrees)), np.cos(np.radians(degrees))]) @ self.site.axes
 
 
 def find_cases(scans: Scans, prescription: Prescription, sources: PositionSources = None) -> tuple[Case, ...]:
@@ -63,34 +69,42 @@ def find_cases(scans: Scans, prescription: Prescription, sources: PositionSource
         places = [site.frame for site in sites]
         warnings += check_bite(segmentation, places, scans.antagonist, list(bodies.values()), scans.name("antagonist"))
 
-    cases = []
-    for site in sites:
-        seen = sightings.get(site.tooth)
-        site = site.including(seen.neck(site.frame)) if seen else site
-        patch = tissue = patch_at(site.frame, segmentation.mesh, segmentation.labels != GINGIVA)
-        bare = None
-        if scans.tissue_scan:
-            tissue = tissue_patch(patch, scans.tissue_scan, scans.name("tissue_scan"))
-            bare = survey_tissue(tissue, seen)
-        pose = pose_from(source_at(sources, site.tooth), site, seen, bare)
-        shown = bare if scans.tissue_scan else seen
-        surroundings = Surroundings(
-            tissue,
-            shown.hardware if shown else None,
-            tuple(body for tooth, body in bodies.items() if tooth != site.tooth),
-            neighbour_points(patch),
-            scans.antagonist and antagonist_over(patch, scans.antagonist),
-        )
-        cases.append(
-            Case(segmentation, site, surroundings, prescription, bare or seen, pose, scans.inputs, tuple(warnings))
-        )
-
+    sites = [site.including(seen.neck(site.frame)) if (seen := sightings.get(site.tooth)) else site for site in sites]
+    found = [_at_site(scans, segmentation, site, sightings, source_at(sources, site.tooth)) for site in sites]
     implants = {
         tooth: OtherImplant(tooth, sighting.pose, sighting.neck(place_of(segmentation, tooth)), sighting.frame.up)
         for tooth, sighting in sightings.items()
     }
-    implants |= {case.site.tooth: OtherImplant.at(case.site.tooth, case.pose) for case in cases if case.pose}
-    return tuple(
-        replace(case, others=tuple(implants[tooth] for tooth in sorted(implants) if tooth != case.site.tooth))
-        for case in cases
+    implants |= {
+        site.tooth: OtherImplant.at(site.tooth, pose) for site, (*_, pose) in zip(sites, found, strict=True) if pose
+    }
+    necks = {tooth: neck_on(each.point, each.axis, place_of(segmentation, tooth)) for tooth, each in implants.items()}
+    crowns = propose_crowns(segmentation, sites, scans.antagonist, necks)
+    cases = []
+    for site, crown, (surroundings, seen, pose) in zip(sites, crowns, found, strict=True):
+        others = tuple(implants[tooth] for tooth in sorted(implants) if tooth != site.tooth)
+        cases.append(
+            Case(
+                segmentation, site, surroundings, prescription, crown, seen, pose, scans.inputs, tuple(warnings), others
+            )
+        )
+    return tuple(cases)
+
+
+def _at_site(
+    scans: Scans, segmentation: Segmentation, site: Site, sightings: Mapping[int, Sighting], source: PositionSource
+) -> tuple[Surroundings, Sighting | None, ImplantPose | None]:
+    """What surrounds one implant, what the scans show of it, and its pose."""
+    patch = tissue = patch_at(site.frame, segmentation.mesh, segmentation.labels != GINGIVA)
+    seen = shown = sightings.get(site.tooth)
+    if scans.tissue_scan:
+        tissue = tissue_patch(patch, scans.tissue_scan, scans.name("tissue_scan"))
+        shown = survey_tissue(tissue, seen)
+    surroundings = Surroundings(
+        tissue,
+        shown.hardware if shown else None,
+        tuple(other.hardware for tooth, other in sightings.items() if other.hardware and tooth != site.tooth),
+        neighbour_points(patch),
+        scans.antagonist and antagonist_over(patch, scans.antagonist),
     )
+    return surroundings, shown or seen, pose_from(source, site, seen, shown if scans.tissue_scan else None)

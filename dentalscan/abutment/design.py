@@ -1,6 +1,9 @@
 """An abutment design: the sizes that a site calls for and the stock parts that fit it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from dentalscan.abutment import warnings
 from dentalscan.abutment.case import Case
@@ -12,7 +15,11 @@ from dentalscan.abutment.parts.ranking import RankedPart, Ranking, nearest_part,
 from dentalscan.abutment.parts.rules import Retention
 from dentalscan.abutment.parts.screw_access import ScrewAccess, screw_access
 from dentalscan.abutment.pose import ImplantPose, check_in_gap
-from dentalscan.abutment.sizing import target_sizes
+from dentalscan.abutment.restoration.custom.abutment import design_custom
+from dentalscan.abutment.restoration.custom.emergence import Base
+from dentalscan.abutment.restoration.custom.settings import CustomSettings
+from dentalscan.abutment.restoration.restoration import Restoration
+from dentalscan.abutment.sizing import target_sizes, usual_platform
 from dentalscan.abutment.values import Source, Value
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
@@ -40,6 +47,7 @@ class Design:
     parts: tuple[RankedPart, ...]
     rejected: tuple[RankedPart, ...]
     site_warnings: tuple[str, ...]
+    demands: Demands | None
     choice: Part | None = None
 
     @property
@@ -55,7 +63,26 @@ class Design:
     @property
     def warnings(self) -> tuple[str, ...]:
         """What the reader must know about this case, the chosen part first."""
-        return (*warnings.about_part(self.chosen), *self.site_warnings)
+        instead = warnings.about_custom(self.restoration) if self.rejected and not self.parts else ()
+        return (*warnings.about_part(self.chosen), *self.site_warnings[:1], *instead, *self.site_warnings[1:])
+
+    @cached_property
+    def restoration(self) -> Restoration:
+        """The proposed crown and the custom abutment under it, which are worked out when first asked for."""
+        case, pose, demands = self.case, self.pose, self.demands
+        if not (pose and demands and self.retention):
+            return Restoration(self.tooth, case.crown, problem=self._unknown)
+        prescription = case.prescription
+        channel, interface = prescription.rules.screw_channel / 2, prescription.interface
+        platform = prescription.platform_diameter or usual_platform(self.tooth)
+        base = Base.of(interface, channel) if interface else Base(platform / 2, 0.0, channel)
+        try:
+            void = interface.placed(pose, self.measurements.frame) if interface else None
+            attempt = design_custom(demands, case.crown, self.retention, base, void, case.settings)
+        except DentalScanError as error:
+            return Restoration(self.tooth, case.crown, problem=str(error))
+        problem = "; ".join(check.reason for check in attempt.failures)
+        return Restoration(self.tooth, case.crown, attempt, demands, problem or None)
 
     @property
     def height_source(self) -> Source:
@@ -82,12 +109,29 @@ class Design:
             return self.chosen.part.label
         if self.rejected:
             return "No stock part fits"
-        if self.pose is None:
-            funnel = self.case.seen and self.case.seen.funnel
-            return f"No part is recommended: the implant's {'depth is needed' if funnel else 'position is unknown'}"
-        if self.measurements.tissue_height is None:
-            return "No part is recommended: the rim was not seen where it may be lowest"
-        return "Measured only: no implant system was named"
+        return (
+            "Measured only: no implant system was named" if self.demands else f"No part is recommended: {self._unknown}"
+        )
+
+    @property
+    def _unknown(self) -> str:
+        """What stands in the way of any abutment."""
+        if self.pose:
+            return "the rim was not seen where it may be lowest"
+        funnel = self.case.seen and self.case.seen.funnel
+        return f"the implant's {'depth is needed' if funnel else 'position is unknown'}"
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether it holds a person's choice of part or settings."""
+        return self.choice is not None or not self.case.settings.is_default
+
+    def edited(self, settings: CustomSettings | None = None, crown_motion: np.ndarray | None = None) -> "Design":
+        """The design with other settings for the custom abutment, or with its crown moved by a 4 x 4 matrix."""
+        case = replace(self.case, settings=settings or self.case.settings)
+        if crown_motion is None:
+            return replace(self, case=case)
+        return replace(design_at(replace(case, crown=case.crown.moved(crown_motion)), self.pose), choice=self.choice)
 
     def choose(self, rank: int) -> "Design":
         """The design with another of its `parts` as the chosen one. The best is 0."""
@@ -114,9 +158,9 @@ def design_at(case: Case, pose: ImplantPose | None) -> Design:
         place = f"{abs(level):.1f} mm {'below' if level > 0 else 'above'} the mucosa"
         raise DentalScanError(f"the platform is outside the gap at {site.tooth}: it is {place}")
     cuff, diameter, post = target_sizes(case, measurements, _height_source(pose))
-    inclination = prescription.rules.inclination(site.tooth)
-    access = screw_access(site, measurements.frame, level, inclination) if pose else None
-    retention, ranking, advice = prescription.retention, Ranking(), []
+    frame = measurements.frame
+    access = screw_access(site.tooth, frame.local(case.crown.rings), frame.axes @ case.crown.axis) if pose else None
+    retention, ranking, advice, demands = prescription.retention, Ranking(), [], None
     if access and cuff and measurements.tissue_height is not None:
         crown = prescription.crown_thickness, measurements.frame.axes @ case.crown_axis
         rim_error = _PROBED_RIM_ERROR if pose and pose.probed else _RIM_ERROR
@@ -145,6 +189,7 @@ def design_at(case: Case, pose: ImplantPose | None) -> Design:
         ranking.parts,
         ranking.rejected,
         site_warnings,
+        demands,
     )
 
 

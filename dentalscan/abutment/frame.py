@@ -24,6 +24,11 @@ class Frame:
         """The axis, towards the crown."""
         return self.axes[2]
 
+    @property
+    def matrix(self) -> np.ndarray:
+        """`to_scan` as a 4 x 4 matrix."""
+        return np.vstack([np.column_stack([*self.axes, self.origin]), [0, 0, 0, 1]])
+
     def local(self, points: np.ndarray) -> np.ndarray:
         """(..., 3) points of the scan as mesial, buccal and upward distances from the origin."""
         return (points - self.origin) @ self.axes.T

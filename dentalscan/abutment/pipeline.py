@@ -11,10 +11,13 @@ from dentalscan.abutment.case import Case, find_cases
 from dentalscan.abutment.design import Design, design_at
 from dentalscan.abutment.implant.given import ProbeDepth, Size, position_sources, source_files
 from dentalscan.abutment.implant.position import PositionSources
+from dentalscan.abutment.implant.sources.exocad import RecordedPositions
+from dentalscan.abutment.implant.sources.library import Library
 from dentalscan.abutment.parts.catalogue import Catalogue
 from dentalscan.abutment.parts.rules import Rules
 from dentalscan.abutment.pose import check_is_direction
 from dentalscan.abutment.prescription import Prescription, prescribe
+from dentalscan.abutment.restoration.custom.interface import load_interface
 from dentalscan.abutment.scans import Scans, in_space_of, input_files
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.ssa3d.prediction import Prediction
@@ -50,6 +53,7 @@ def design_abutment(
     probe: ProbeDepth | Sequence[ProbeDepth] | None = None,
     platform: ArrayLike | None = None,
     axis: ArrayLike | None = None,
+    interface: PathLike | Mesh | None = None,
     retention: str | None = None,
     crown_material: str | None = None,
     catalogue: PathLike | Catalogue | None = None,
@@ -74,6 +78,7 @@ def design_abutment(
         scan_body, scan_body_axis, implant_positions, healing_abutment, probe, platform, axis: At most one source of
             the position; see docs/abutment.md. With none, the implant's connection must show in the scan. Sizes, depths
             and points may be lists, with one entry for each tooth.
+        interface: The maker's interface geometry, from the scan body's library, to build a custom abutment on.
         retention: "cement" or "screw". By default, the safer one is chosen.
         units: The unit of the scans, `platform` and `pin`. Everything else is in millimetres.
 
@@ -98,6 +103,7 @@ def design_abutment(
         probe=probe,
         scale=MILLIMETRES.get(units or "mm", 1),
     )
+    prescription = with_interface(prescription, interface, sources)
     companions = [None if given is None else as_mesh(given, units or "mm") for given in (antagonist, tissue_scan)]
     segmentation = segment(
         scan,
@@ -113,6 +119,7 @@ def design_abutment(
         antagonist=antagonist,
         tissue_scan=tissue_scan,
         **source_files(sources, {"scan_body": scan_body, "implant_positions": implant_positions}),
+        interface=interface,
         catalogue=catalogue,
         rules=rules,
         weights=weights,
@@ -149,6 +156,22 @@ def design_implants(
         cases = [replace(case, prediction=predictor(case.segmentation, case.site)) for case in cases]
     progress("Measuring", 0.95)
     return tuple(design_at(case, case.pose) for case in cases)
+
+
+def with_interface(
+    prescription: Prescription, interface: PathLike | Mesh | None, sources: PositionSources
+) -> Prescription:
+    """A prescription with an interface, which is read in the axes of the scan body's library."""
+    if interface is None:
+        return prescription
+    if isinstance(sources, RecordedPositions):
+        return replace(prescription, interface=load_interface(interface))
+    if isinstance(sources, Library) and sources.shows_rotation:
+        return replace(prescription, interface=load_interface(interface, sources.axis))
+    raise DentalScanError(
+        "an interface must be turned to the implant's rotation, which only a laboratory's file or a scan body with a "
+        "flat can give; give one of them, or leave the interface out"
+    )
 
 
 def named_teeth(tooth: Teeth) -> list[int]:

@@ -25,6 +25,7 @@ class ImplantPose:
 
     `residual` is the root mean square distance in millimetres of the scan from the shape that was fitted to it.
     `basis` says in words what the position rests on. A `probed` one has the funnel's axis and a clinician's depth.
+    `mark` is the unit direction of the library's +x, if the implant's rotation is known.
     """
 
     platform: np.ndarray
@@ -33,6 +34,7 @@ class ImplantPose:
     residual: float | None = None
     basis: str = "a platform and an axis"
     probed: bool = False
+    mark: np.ndarray | None = None
 
     @property
     def source(self) -> Source:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from dentalscan.abutment.parts.catalogue import Catalogue, Part, load_catalogue, standard_names
 from dentalscan.abutment.parts.rules import Retention, Rules, load_rules, parse_retention
+from dentalscan.abutment.restoration.custom.interface import Interface
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
 from dentalscan.segmentation.teeth import is_primary, jaw_of, successor
@@ -15,7 +16,7 @@ class Prescription:
     """The implants' `teeth`, or none to have them found, and what is to go on them.
 
     `stock` holds the parts of the `system` and `series`, and is empty without them. With no `retention`, the safer one
-    is chosen for each implant.
+    is chosen for each implant. A custom abutment is built on the `interface`, and has no connection without one.
     """
 
     teeth: tuple[int, ...] = ()
@@ -25,6 +26,7 @@ class Prescription:
     retention: Retention | None = None
     crown_material: str = "unknown"
     rules: Rules = field(default_factory=Rules)
+    interface: Interface | None = None
 
     @property
     def crown_thickness(self) -> float:

@@ -10,6 +10,7 @@ from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.teeth import jaw_of, slot_of
 
 NARROWEST = 3.0  # mm: no implant has a narrower platform
+_NARROW_PLATFORM, _REGULAR_PLATFORM = 3.3, 4.0  # mm
 _WIDEST = 8.0  # mm
 _SHORTEST_POST = 2.0  # mm: less is no post at all
 
@@ -22,6 +23,11 @@ def target_sizes(case: Case, measurements: Measurements, heights: Source) -> tup
     else:
         cuff = Value(max(tissue - case.prescription.rules.margin_depth, 0.0), heights)
     return cuff, _diameter(case, measurements, cuff), _post(case, measurements, cuff)
+
+
+def usual_platform(tooth: int) -> float:
+    """The platform's diameter for a tooth, where no catalogue gives it: narrow for the small incisors."""
+    return _NARROW_PLATFORM if tooth in (12, 22, 31, 32, 41, 42) else _REGULAR_PLATFORM
 
 
 def _diameter(case: Case, measurements: Measurements, cuff: Value | None) -> Value:
@@ -38,7 +44,7 @@ def _diameter(case: Case, measurements: Measurements, cuff: Value | None) -> Val
     if healed and healed >= least:
         return Value(min(healed, most), "measured" if healed <= most or most > least else "predicted")
     if measurements.tissue_height is not None:
-        most = float(np.clip(2 * measurements.ridge_reach(shoulder[2])[0], least, most))
+        most = float(np.clip(2 * measurements.ridge_reaches(shoulder[2]).min(), least, most))
     if case.prediction:
         return _within(case.prediction.diameter, least, most)
     width = typical_widths(jaw_of(site.tooth))[slot_of(site.tooth)]

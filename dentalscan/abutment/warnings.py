@@ -12,6 +12,7 @@ from dentalscan.abutment.parts.ranking import RankedPart, Ranking
 from dentalscan.abutment.parts.retention_checks import access_verdict
 from dentalscan.abutment.parts.rules import Retention
 from dentalscan.abutment.pose import ImplantPose
+from dentalscan.abutment.restoration.restoration import Restoration
 from dentalscan.abutment.sizing import NARROWEST
 from dentalscan.abutment.values import Value
 from dentalscan.abutment.words import bearing_name, listed
@@ -34,15 +35,24 @@ def about_stock(rankings: dict[Retention, Ranking], retention: Retention, demand
     if ranking.rejected and not ranking.parts:
         nearest = ranking.rejected[0]
         reasons = "; ".join(check.reason for check in nearest.with_status("fail"))
-        instead = next((each.parts[0] for each in rankings.values() if each.parts), None)
-        advice = (
-            f"With a {other}-retained crown, {instead.part.label} fits" if instead else "A custom abutment is needed"
+        advice = "".join(
+            f" With a {other}-retained crown, {each.parts[0].part.label} fits."
+            for each in rankings.values()
+            if each.parts
         )
         problem = f"No stock part fits a {retention}-retained crown"
-        yield f"{problem}. The nearest is {nearest.part.label}, but {reasons}. {advice}."
+        yield f"{problem}. The nearest is {nearest.part.label}, but {reasons}.{advice}"
     status, reason = access_verdict(demands.screw_access, demands.tooth)
     if not (ranking.parts or ranking.rejected) and retention == "screw" and status != "pass":
         yield f"With a screw-retained crown, {reason}."
+
+
+def about_custom(restoration: Restoration) -> Iterator[str]:
+    """Whether a custom abutment can stand in for a stock part."""
+    if restoration.custom:
+        yield "A custom abutment meets all its limits here, and is proposed in its place."
+    else:
+        yield f"No custom abutment is sound either: {restoration.problem}."
 
 
 def about_position(case: Case, pose: ImplantPose | None, measurements: Measurements) -> Iterator[str]:

@@ -9,6 +9,7 @@ from dentalscan.cli import options
 from dentalscan.cli.running import run_job
 
 _teeth = options.typed("dentalscan.study.abutment_job:parse_teeth")
+_exports = options.typed("dentalscan.abutment.output:check_exports")
 _probes = options.typed("dentalscan.study.abutment_job:parse_probes")
 
 
@@ -46,6 +47,17 @@ def add_command(subparsers: Any) -> None:
         "--platform", type=options.point, action="append", metavar="X,Y,Z", help="its centre, in the scan's coordinates"
     )
     add("--axis", type=options.point, action="append", metavar="X,Y,Z", help="with --platform: towards the crown")
+
+    add = parser.add_argument_group("crown and custom abutment").add_argument
+    add(
+        "--export",
+        dest="exports",
+        type=_exports,
+        default=(),
+        metavar="KIND,...",
+        help="STL files: crown, abutment, healing",
+    )
+    add("--interface", type=Path, metavar="FILE", help="the maker's interface geometry, to build the abutment on")
 
     add = parser.add_argument_group("other files").add_argument
     add("--tissue-scan", type=Path, metavar="FILE", help="the same jaw without the scan body, in the same coordinates")

@@ -60,7 +60,8 @@ def _scan_body_axis(text: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class AbutmentJob(Job):
-    """Writes `<stem>-<tooth>.json` for each implant, and one report. The options are `design_abutment`'s.
+    """Writes `<stem>-<tooth>.json` for each implant, and one report. The options are `design_abutment`'s,
+    and `exports` is `write_design`'s.
 
     With no `tooth`, every implant that the scan shows is designed.
     """
@@ -77,6 +78,8 @@ class AbutmentJob(Job):
     healing_abutment: tuple[float, float] | Sequence[tuple[float, float]] | None = None
     probe: str | Sequence[str] | None = None
     tissue_scan: PathLike | None = None
+    interface: PathLike | None = None
+    exports: Sequence[str] = ()
     retention: str | None = None
     crown_material: str | None = None
     catalogue: PathLike | None = None
@@ -87,9 +90,12 @@ class AbutmentJob(Job):
         **Job.READERS,
         **dict.fromkeys(["system", "series"], Row.text),
         **dict.fromkeys(["retention", "crown_material"], parsed_by(str.lower)),
-        **dict.fromkeys(["antagonist", "scan_body", "implant_positions", "tissue_scan", "catalogue"], Row.path),
+        **dict.fromkeys(
+            ["antagonist", "scan_body", "implant_positions", "tissue_scan", "interface", "catalogue"], Row.path
+        ),
         **dict.fromkeys(["platform", "axis"], Row.point),
         "tooth": _teeth,
+        "exports": lambda row, column: tuple(re.split(r"[\s,;+]+", row.text(column).lower())),
         "probe": parsed_by(parse_probes),
         "scan_body_axis": parsed_by(_scan_body_axis),
         "healing_abutment": parsed_by(parse_size),
@@ -101,12 +107,13 @@ class AbutmentJob(Job):
         "implant system": "system",
         "implant series": "series",
         "catalog": "catalogue",
+        "export": "exports",
         "probe depth": "probe",
         "construction info": "implant_positions",
     }
     FILE_OPTIONS = (
         *("weights", "antagonist", "scan_body", "implant_positions", "tissue_scan"),
-        *("catalogue", "rules", "segmentation_weights"),
+        *("interface", "catalogue", "rules", "segmentation_weights"),
     )
     OVERVIEW_PREFIX = "abutment-"
 
@@ -129,20 +136,23 @@ class AbutmentJob(Job):
         return files
 
     def run(self, scan: Path, folder: Path, stem: str) -> Result:
-        from dentalscan.abutment.output import write_design
+        from dentalscan.abutment.output import check_exports, solids_of, write_design
         from dentalscan.abutment.pipeline import design_abutment
         from dentalscan.abutment.report.pictures import parts_picture
 
         options = self.options()
+        exports = check_exports(options.pop("exports"))
         options["tooth"] = "all" if self.tooth is None else np.ravel(self.tooth).tolist()
         designs = design_abutment(scan, **options)
-        write_design(designs, folder, stem)
+        write_design(designs, folder, stem, exports)
         rows = [_summary(design) for design in designs]
         summary = rows[0] if len(rows) == 1 else {name: _joined([row[name] for row in rows]) for name in rows[0]}
         headline = "; ".join(f"tooth {design.tooth}: {design.summary}" for design in designs)
         prefix = "{}: " if len(designs) > 1 else ""
         warnings = tuple(prefix.format(design.tooth) + warning for design in designs for warning in design.warnings)
-        return Result(summary, headline, warnings, lambda size: parts_picture(designs, size))
+        return Result(
+            summary, headline, (*warnings, *solids_of(designs, exports)[1]), lambda size: parts_picture(designs, size)
+        )
 
 
 def _summary(design: "Design") -> dict[str, Any]:

@@ -47,7 +47,9 @@ class Sighting:
         body, library = self.hardware, self.library
         if body and library and body.residual <= MOST_RESIDUAL:
             basis = f"the scan body {library.name}, {library.top:.1f} mm tall"
-            return ImplantPose(body.frame.raised(-library.top).origin, body.frame.up, "scan body", body.residual, basis)
+            frame = body.frame.raised(-library.top)
+            mark = frame.axes[0] if library.shows_rotation else None
+            return ImplantPose(frame.origin, frame.up, "scan body", body.residual, basis, mark=mark)
         return self.funnel.platform if self.funnel else None
 
     @property
@@ -59,8 +61,12 @@ class Sighting:
 
     def neck(self, place: Frame) -> np.ndarray:
         """The point of the axis at the level of the neck of a place's crown."""
-        frame = self.frame
-        return frame.raised((-_NECK - place.local(frame.origin)[2]) / (frame.up @ place.up)).origin
+        return neck_on(self.frame.origin, self.frame.up, place)
+
+
+def neck_on(point: np.ndarray, axis: np.ndarray, place: Frame) -> np.ndarray:
+    """Where the line through a point along a unit axis is at the level of the neck of a place's crown."""
+    return point + axis * (-_NECK - place.local(point)[2]) / max(axis @ place.up, np.cos(np.radians(MOST_TILT)))
 
 
 def survey(

@@ -48,12 +48,11 @@ class Measurements:
     above: Overhead
     other_implants: tuple[Spacing, ...]
 
-    def ridge_reach(self, height: float) -> tuple[float, int]:
-        """How near the axis the ridge's outer slope falls below a height, and on which bearing. It may be infinite."""
+    def ridge_reaches(self, heights: np.ndarray | float) -> np.ndarray:
+        """(BEARINGS,) radii at which the ridge's outer slope falls below some heights. They may be infinite."""
         assert self.rim is not None
-        fallen = (self.rim.radii[:, None] <= RADII) & (self.profiles.heights < height)
-        reaches = np.where(fallen.any(1), RADII[fallen.argmax(1)], np.inf)
-        return float(reaches.min()), int(reaches.argmin())
+        fallen = (self.rim.radii[:, None] <= RADII) & (self.profiles.heights < np.reshape(heights, (-1, 1)))
+        return np.where(fallen.any(1), RADII[fallen.argmax(1)], np.inf)
 
 
 def measure(

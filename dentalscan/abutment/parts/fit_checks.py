@@ -51,7 +51,7 @@ def _neighbour_clearance(part: Part, demands: Demands) -> Verdict:
     if (gap := demands.measurements.mesiodistal_gap) is not None and part.diameter >= gap:
         return "fail", f"the shoulder cannot pass between the neighbours, which are {gap:.1f} mm apart"
     room = distance_to_part(part, demands.crown_axis, demands.teeth)
-    return _by_clearance(room, f"the nearest tooth or its root is about {room:.1f} mm away", demands.rules)
+    return by_clearance(room, f"the nearest tooth or its root is about {room:.1f} mm away", demands.rules)
 
 
 def _implant_clearance(part: Part, demands: Demands) -> Verdict:
@@ -60,10 +60,11 @@ def _implant_clearance(part: Part, demands: Demands) -> Verdict:
     room, tooth = min((2 * float(((points - other.middle) @ other.normal).min()), other.tooth) for other in others)
     if room <= 0:
         return "fail", f"it would meet a like abutment on the implant at {tooth}"
-    return _by_clearance(room, f"a like abutment on the implant at {tooth} would be {room:.1f} mm away", demands.rules)
+    return by_clearance(room, f"a like abutment on the implant at {tooth} would be {room:.1f} mm away", demands.rules)
 
 
-def _by_clearance(room: float, reason: str, rules: Rules) -> Verdict:
+def by_clearance(room: float, reason: str, rules: Rules) -> Verdict:
+    """The verdict on some millimetres of room beside an abutment."""
     if room < rules.neighbour_clearance_least:
         return "fail", f"{reason}, less than {rules.neighbour_clearance_least:g} mm"
     if room < rules.neighbour_clearance:
@@ -91,7 +92,8 @@ def _emergence_width(part: Part, demands: Demands) -> Verdict:
 def _ridge_cover(part: Part, demands: Demands) -> Verdict:
     # A margin that is exposed at the rim itself is another check's matter.
     height = min(part.transgingival, demands.measurements.tissue_height or 0) - _WIDTH_ERROR
-    reach, bearing = demands.measurements.ridge_reach(height)
+    reaches = demands.measurements.ridge_reaches(height)
+    reach, bearing = reaches.min(), int(reaches.argmin())
     if (proud := part.diameter / 2 - reach) > _WIDTH_ERROR:
         return (
             "warn",

@@ -8,6 +8,7 @@ from dentalscan.abutment.parts.rules import Retention
 from dentalscan.abutment.parts.screw_access import ScrewAccess
 from dentalscan.abutment.words import bearing_name, is_front_tooth
 
+_UPRIGHT_ALLOWANCE = 20.0  # degrees
 _POST_ABOVE_MUCOSA = 1.5  # mm
 
 
@@ -93,12 +94,13 @@ def _angulation(part: Part, demands: Demands, retention: Retention) -> Verdict:
     reason = f"the post is {angle:.0f}° from the crown's axis"
     if part.angle and angle > demands.tilt:
         return "fail", f"{reason}, further than a straight one"
-    if angle > rules.angulation_most:
-        return "fail", f"{reason}, more than {rules.angulation_most:g}°"
     # A front tooth's implant is set more upright than its crown so that the screw is reached from behind.
     is_meant = retention == "screw" and is_front_tooth(demands.tooth) and demands.screw_access in ("palatal", "lingual")
-    if angle > rules.angulation_warn and not is_meant:
-        return "warn", f"{reason}, more than {rules.angulation_warn:g}°"
+    allowed = _UPRIGHT_ALLOWANCE if is_meant else 0
+    if angle > rules.angulation_most + allowed:
+        return "fail", f"{reason}, more than {rules.angulation_most + allowed:g}°"
+    if angle > rules.angulation_warn + allowed:
+        return "warn", f"{reason}, more than {rules.angulation_warn + allowed:g}°"
     if part.angle:
         return "warn", f"{reason} at best; the implant's index limits how an angled part can be turned"
     return "pass", reason

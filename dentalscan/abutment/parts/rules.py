@@ -27,7 +27,7 @@ _THICKNESSES = (0.3, 5.0)  # mm
 _SHARE_OF_INCLINATION = {1: 1.0, 2: 1.0, 3: 0.5}  # by a tooth's place from the midline
 
 
-def _rule(default: float, least: float, most: float) -> Any:
+def _rule(default: float | None, least: float, most: float) -> Any:
     """A rule, with the range outside which a value is in another unit or has lost its decimal mark."""
     return field(default=default, metadata={"range": (least, most)})
 
@@ -52,16 +52,21 @@ class Rules:
     emergence_allowance: float = _rule(0.5, 0, 3)
     shoulder_share_of_gap: float = _rule(0.6, 0.2, 1)
     emergence_angle_warn: float = _rule(30.0, 0, 90)
+    emergence_angle_most: float = _rule(50.0, 0, 90)
+    mucosa_pressure_most: float = _rule(1.0, 0, 3)
+    wall_least: float = _rule(0.4, 0.2, 2)
+    screw_channel: float = _rule(2.3, 1.5, 3.5)
     angulation_warn: float = _rule(15.0, 0, 60)
     angulation_most: float = _rule(25.0, 0, 60)
-    inclination_upper_anterior: float = _rule(20.0, 0, 45)
-    inclination_lower_anterior: float = _rule(10.0, 0, 45)
+    inclination_upper_anterior: float | None = _rule(None, 0, 45)
+    inclination_lower_anterior: float | None = _rule(None, 0, 45)
     crown_thickness: Mapping[str, float] = field(default_factory=_CROWN_THICKNESS.copy)
 
     def __post_init__(self) -> None:
         ranges = {rule.name: rule.metadata["range"] for rule in fields(self) if rule.metadata}
         for name, limits in ranges.items():
-            _check_number(name, getattr(self, name), limits)
+            if getattr(self, name) is not None or not name.startswith("inclination"):
+                _check_number(name, getattr(self, name), limits)
         for material, thickness in self.crown_thickness.items():
             if (name := material.replace("-", "_")) in (*ranges, "format"):
                 raise DentalScanError(f"{name} is a rule, not a crown material; move it above [crown_thickness]")
@@ -71,10 +76,11 @@ class Rules:
                 f"margin_depth is {self.margin_depth:g}, which margin_depth_most_cement and _screw both forbid"
             )
 
-    def inclination(self, tooth: int) -> float:
-        """The degrees by which a crown leans towards the lip."""
+    def inclination(self, tooth: int) -> float | None:
+        """The degrees by which a front tooth leans towards the lip, if a clinic has set that."""
         incisor = self.inclination_upper_anterior if jaw_of(tooth) == "upper" else self.inclination_lower_anterior
-        return incisor * _SHARE_OF_INCLINATION.get(tooth % 10, 0)
+        share = _SHARE_OF_INCLINATION.get(tooth % 10)
+        return None if incisor is None or share is None else incisor * share
 
     def material(self, name: str | None) -> str:
         """The key of `crown_thickness` that a typed name means."""

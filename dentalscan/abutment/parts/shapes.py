@@ -4,6 +4,7 @@ import numpy as np
 
 from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.parts.catalogue import Part
+from dentalscan.abutment.rings import closed_mesh
 from dentalscan.mesh.mesh import Mesh, unit
 
 _CHAMFER = 0.5  # mm by which the post stands inside the shoulder
@@ -61,19 +62,4 @@ def distance_to_part(part: Part, crown_axis: np.ndarray, points: np.ndarray) -> 
 
 def part_mesh(part: Part, implant: Frame, crown_axis: np.ndarray) -> Mesh:
     """A closed, true-size surface in the scan's coordinates. `crown_axis` is in the implant's."""
-    rings = part_rings(part, crown_axis)
-    vertices = np.vstack([*rings, np.zeros(3), rings[-1].mean(0)])
-    here, following = np.arange(_SEGMENTS), (np.arange(_SEGMENTS) + 1) % _SEGMENTS
-    band = np.vstack(
-        [
-            np.column_stack([here, following, following + _SEGMENTS]),
-            np.column_stack([here, following + _SEGMENTS, here + _SEGMENTS]),
-        ]
-    )
-    last = (len(rings) - 1) * _SEGMENTS
-    bottom = np.column_stack([following, here, np.full(_SEGMENTS, len(vertices) - 2)])
-    top = np.column_stack([here + last, following + last, np.full(_SEGMENTS, len(vertices) - 1)])
-    faces = np.vstack([bottom, *(band + start for start in range(0, last, _SEGMENTS)), top])
-    to_scan = np.eye(4)
-    to_scan[:3] = np.column_stack([*implant.axes, implant.origin])
-    return Mesh(vertices, faces).transformed(to_scan)
+    return closed_mesh(part_rings(part, crown_axis)).transformed(implant.matrix)

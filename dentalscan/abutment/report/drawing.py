@@ -4,6 +4,7 @@ import numpy as np
 
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS, DIRECTIONS, SIDES, cut
+from dentalscan.abutment.report.markup import figure, side_by_side
 from dentalscan.abutment.report.svg import FAINT, INK, Drawing
 from dentalscan.abutment.words import side_name
 from dentalscan.mesh.mesh import Mesh
@@ -13,6 +14,7 @@ COLOURS = {
     "teeth": "#55504a",
     "antagonist": "#3d7fb8",
     "abutment": "#1b8a5a",
+    "crown": "#c98a1b",
     "hardware": "#aaaaaa",
 }
 VIEWS = {"buccolingual": ("lingual", "buccal"), "mesiodistal": ("distal", "mesial")}  # the sides on the left and right
@@ -23,8 +25,23 @@ _RIM_WIDTH = 20.0
 _ON_HARDWARE = 0.12
 
 
-def section_svg(design: Design, view: str) -> str:
-    """One dimensioned section, "buccolingual" or "mesiodistal"."""
+def section_figures(design: Design, restored: bool = False) -> str:
+    """Both sections side by side, with their captions."""
+    captions = {view: " to ".join(side_name(side, design.tooth) for side in sides) for view, sides in VIEWS.items()}
+    return side_by_side(
+        *(figure(section_svg(design, view, restored), f"Section from {captions[view]}, in mm.") for view in VIEWS)
+    )
+
+
+def legend() -> str:
+    """What the sections' colours mean."""
+    names = ", ".join(f'<b style="color: {colour}">{name}</b>' for name, colour in COLOURS.items())
+    return f'<p class="quiet">{names}</p>'
+
+
+def section_svg(design: Design, view: str, restored: bool = False) -> str:
+    """One dimensioned section, "buccolingual" or "mesiodistal": with the chosen part or, if `restored`, the crown and
+    the custom abutment."""
     sides, measurements, around = VIEWS[view], design.measurements, design.case.surroundings
     frame, bearing = measurements.frame, SIDES[sides[1]]
     bottom = min((measurements.tissue_height or 0) - 5.5, -4) if design.pose else -7
@@ -42,13 +59,18 @@ def section_svg(design: Design, view: str) -> str:
         drawing.strokes(segments[kinds == kind], COLOURS[kind], 0.14)
     if around.antagonist:
         drawing.strokes(section(around.antagonist)[0], COLOURS["antagonist"], 0.14)
-    if design.chosen:
+    if restored:
+        drawing.strokes(section(design.restoration.crown.mesh)[0], COLOURS["crown"], 0.12)
+        if custom := design.restoration.custom:
+            drawing.strokes(section(custom.mesh)[0], COLOURS["abutment"], 0.14)
+    elif design.chosen:
         drawing.strokes(section(design.part_mesh(design.chosen.part))[0], COLOURS["abutment"], 0.16)
     if design.pose:
         drawing.strokes([[[0, z], [0, z + 0.4]] for z in np.arange(0, 13, 0.8).tolist()], FAINT, 0.05)
         drawing.strokes([[[-2, 0], [2, 0]]], INK, 0.16)
         drawing.text(0, -0.9 if design.pose.method != "emergence profile" else -2.2, "platform")
-    _add_dimensions(drawing, design, view)
+    if not restored:
+        _add_dimensions(drawing, design, view)
     for side, x in zip(sides, (-10, 10), strict=True):
         drawing.text(x, bottom + _HEIGHT - 1, side_name(side, design.tooth))
     drawing.dimension(np.array([[-11.5, bottom + 1.2], [-9.5, bottom + 1.2]]), "2 mm")

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from dentalscan.abutment.design import Design
-from dentalscan.mesh.mesh import concatenate
+from dentalscan.abutment.words import side_name
+from dentalscan.mesh.mesh import Mesh, concatenate
 from dentalscan.mesh.picture import framing, shade
 from dentalscan.mesh.rendering import Camera
 from dentalscan.segmentation.notation import COLOURS
@@ -15,7 +17,8 @@ from dentalscan.segmentation.picture import draw_segmentation, occlusal_camera
 from dentalscan.segmentation.teeth import GINGIVA
 
 _ENAMEL, _TITANIUM, _RIM = (238, 232, 216), (150, 155, 165), (20, 90, 200)
-_MARK_RADIUS, _CLOSE_UP, _OVERVIEW = 4.5, 7.0, 14.0  # mm
+_CROWN = (250, 214, 130)
+_MARK_RADIUS, _CLOSE_UP, _ROUND_CROWN, _OVERVIEW, _ON_BODY = 4.5, 7.0, 10.0, 14.0, 0.15  # mm
 _SMOOTHING = 3  # Lines are drawn this much larger and scaled down, since pillow does not smooth them.
 
 
@@ -53,6 +56,33 @@ def parts_picture(designs: Sequence[Design], size: int) -> Image.Image:
     corners = np.concatenate([site.centre + _OVERVIEW * np.vstack([site.axes, -site.axes]) for site in sites])
     camera = framing(corners, buccal + occlusal, occlusal if segmentation.jaw == "lower" else -occlusal)
     return shade(concatenate([segmentation.mesh, *parts]), np.concatenate(colours), camera, size)
+
+
+def restoration_pictures(design: Design, size: int) -> dict[str, Image.Image]:
+    """The crown in its gap from two sides, and the custom abutment in place and alone, by their captions."""
+    restoration, patch = design.restoration, design.case.surroundings.patch
+    crown, custom, (_, buccal, occlusal) = restoration.crown, restoration.custom, design.case.site.axes
+    up = occlusal if design.case.segmentation.jaw == "lower" else -occlusal
+    around = crown.rings.mean((0, 1)) + _ROUND_CROWN * np.vstack([design.case.site.axes, -design.case.site.axes])
+    jaw = [(patch.mesh, np.where(patch.on_teeth[:, None], _ENAMEL, COLOURS[GINGIVA]))]
+
+    def picture(parts: list[tuple[Mesh, Any]], camera: Camera) -> Image.Image:
+        colours = [np.broadcast_to(colour, (len(mesh.faces), 3)) for mesh, colour in parts]
+        return shade(concatenate([mesh for mesh, _ in parts]), np.concatenate(colours), camera, size)
+
+    if body := design.case.surroundings.hardware:
+        jaw = [(patch.mesh.submesh(kept := ~body.covers(patch.mesh.centroids, _ON_BODY)), jaw[0][1][kept])]
+    outside, beside = side_name("buccal", design.tooth), framing(around, buccal + occlusal / 3, up)
+    above = framing(around, occlusal, occlusal_camera(design.case.segmentation).axes[1])
+    pictures = {
+        "The crown from the occlusal side.": picture([*jaw, (crown.mesh, _CROWN)], above),
+        f"The crown from the {outside} side.": picture([*jaw, (crown.mesh, _CROWN)], beside),
+    }
+    if custom:
+        alone = framing(custom.mesh.vertices, buccal + occlusal / 4, up, 0.25)
+        pictures["The abutment in place."] = picture([*jaw, (custom.mesh, _TITANIUM)], beside)
+        pictures["The abutment."] = picture([(custom.mesh, _TITANIUM)], alone)
+    return pictures
 
 
 def _with_lines(image: Image.Image, camera: Camera, curves: Sequence[np.ndarray]) -> Image.Image:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dentalscan.abutment.design import Design
+from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.measure.sections import SIDES
 from dentalscan.abutment.parts.ranking import RankedPart
 from dentalscan.abutment.report.rows import MEASUREMENTS, notes
@@ -44,6 +45,9 @@ def to_record(design: Design) -> dict[str, Any]:
         ],
         "parts": [_part(ranked) for ranked in design.parts],
         "nearest_rejected": [_part(ranked) for ranked in design.rejected[:_NEAREST_REJECTED]],
+        "crown": _crown(design),
+        "custom": _custom(design),
+        "custom_problem": design.restoration.problem,
         "warnings": design.warnings,
         "notes": notes([design]),
         "labels_from": design.case.segmentation.labels_from,
@@ -82,6 +86,7 @@ def _pose(design: Design) -> dict[str, Any] | None:
         "basis": pose.basis,
         "platform": _in_file(design, pose.platform),
         "axis": pose.axis,
+        "rotation_mark": pose.mark,
         "residual": pose.residual,
         "space": mesh.space,
         "units": units_of(mesh),
@@ -105,6 +110,31 @@ def _rim(design: Design) -> list[np.ndarray | None] | None:
         return None
     points = _in_file(design, design.measurements.frame.to_scan(rim.points))
     return [point if seen else None for point, seen in zip(points, rim.seen, strict=True)]
+
+
+def _crown(design: Design) -> dict[str, Any]:
+    crown = design.restoration.crown
+    angulation = design.pose and degrees_between(design.pose.axis, design.case.crown_axis)
+    centre = _in_file(design, crown.rings.mean((0, 1)))
+    return {
+        "centre": centre,
+        "axis": design.case.crown_axis,
+        "angulation": angulation,
+        "mirrored": crown.mirrored,
+        "contacts": crown.contacts,
+    }
+
+
+def _custom(design: Design) -> dict[str, Any] | None:
+    if not (custom := design.restoration.custom):
+        return None
+    return {
+        "margin": _in_file(design, custom.margin),
+        "insertion_axis": custom.insertion_axis,
+        "connection": custom.base.interface and custom.base.interface.name,
+        "parameters": {"profile": design.case.settings.profile, **custom.parameters},
+        "checks": [asdict(check) for check in custom.checks],
+    }
 
 
 def _part(ranked: RankedPart) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dentalscan.abutment.design import Design
+from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.ssa3d.prediction import SIZES, Estimate
 from dentalscan.abutment.values import Value
 from dentalscan.abutment.words import side_name
@@ -75,6 +76,34 @@ def prediction_rows(design: Design) -> list[Row]:
         for title, estimate in zip(_SIZE_TITLES.values(), estimates, strict=True)
     ]
     return [*rows, Row("SSA3D: nearest size", part.sizes, "predicted")]
+
+
+def crown_rows(design: Design) -> list[Row]:
+    """What the proposed crown rests on, and how it meets its surroundings."""
+    crown = design.restoration.crown
+    basis = f"tooth {crown.mirrored} and the shape model" if crown.mirrored else "the shape model"
+    rows = [Row("Shape", f"from {basis}", "predicted")]
+    if design.pose:
+        rows.append(
+            _row(
+                "Implant to the crown's axis",
+                degrees_between(design.pose.axis, design.case.crown_axis),
+                "predicted",
+                "°",
+            )
+        )
+    return rows + [_row(f"Gap at the {name} contact", max(gap, 0), "predicted") for name, gap in crown.contacts.items()]
+
+
+def custom_rows(design: Design) -> list[Row]:
+    """The custom abutment's sizes, if it is sound. The user's settings and the rules decide them."""
+    if not (custom := design.restoration.custom):
+        return []
+    rows = [Row("Emergence profile", design.case.settings.profile, "predicted")]
+    for name, value in custom.parameters.items():
+        unit = "°" if name.endswith(("angle", "taper")) else " mm"
+        rows.append(_row(name.replace("_", " ").replace("cuff ", "cuff, ").capitalize(), value, "predicted", unit))
+    return rows
 
 
 def summary_rows(design: Design) -> list[Row]:

@@ -48,7 +48,8 @@ def read_construction_info(path: PathLike) -> RecordedPositions:
         if tooth in poses:
             raise DentalScanError(f"{path}: has two implants at {tooth}")
         matrix = _matrix(path, entry.find("MatrixImplantGeometry"))
-        pose = ImplantPose(matrix[:3, 3], unit(matrix[:3, 2]), "entered", basis=f"the laboratory's file {name}")
+        mark, _, axis = unit(matrix[:3, :3].T)
+        pose = ImplantPose(matrix[:3, 3], axis, "entered", basis=f"the laboratory's file {name}", mark=mark)
         poses[tooth] = tuple(_moved(pose, motion) for motion in motions)
     if not poses:
         raise DentalScanError(f"{path}: records no implant; give the .constructionInfo that exocad wrote for this case")
@@ -122,4 +123,6 @@ def _matrix(path: PathLike, element: ElementTree.Element | None) -> np.ndarray:
 
 
 def _moved(pose: ImplantPose, matrix: np.ndarray) -> ImplantPose:
-    return replace(pose, platform=transform_points(matrix, pose.platform), axis=unit(matrix[:3, :3] @ pose.axis))
+    assert pose.mark is not None
+    axis, mark = unit(np.array([pose.axis, pose.mark]) @ matrix[:3, :3].T)
+    return replace(pose, platform=transform_points(matrix, pose.platform), axis=axis, mark=mark)

@@ -1,6 +1,7 @@
 """A scan body's library file, made ready for registration. It may hold only the head, and need not be closed."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ _TOPS, _WIDTHS, _OFF_AXIS = (2.0, 25.0), (2.0, 12.0), 1.5  # what a scan body ca
 _LEAST_AREA = 8.0
 _STEP, _SECTORS = 0.1, 24  # of the outline
 _SKIN = 0.4  # Samples further inside than this line the screw channel.
+_TURNS, _FLAT_DEPTH, _FLAT_SHARE = np.radians([45, 90, 180]), 0.15, 0.03
 _OWN = Frame(np.zeros(3), np.eye(3))
 
 
@@ -32,7 +34,7 @@ class Library:
     """A scan body, whose `mesh` has its origin at the platform and +z towards the crown, and which is `top` mm tall.
 
     The rest is about its top: `samples` of its surface and of its `head`, its outline's `radii` at the rising
-    `heights`, and the radius of its screw channel, `bore`.
+    `heights`, and the radius of its screw channel, `bore`. `axis` is where +z lay in its file.
     """
 
     name: str
@@ -45,6 +47,13 @@ class Library:
     heights: np.ndarray
     radii: np.ndarray
     bore: float
+    axis: np.ndarray
+
+    @cached_property
+    def shows_rotation(self) -> bool:
+        """Whether the head has a flat or a bevel, so that it fits a scan at one turn only."""
+        turned = Rotation.from_rotvec(np.outer(_TURNS, AXES["+z"])).as_matrix() @ self.head.points.T
+        return bool((self.tree.query(turned.transpose(0, 2, 1))[0] > _FLAT_DEPTH).mean(1).max() > _FLAT_SHARE)
 
 
 def load_library(given: PathLike | Mesh, axis: str | None = None, name: str = "the library file") -> Library:
@@ -62,10 +71,10 @@ def load_library(given: PathLike | Mesh, axis: str | None = None, name: str = "t
     if file and file.suffix.lower() == ".sdfa":
         raise DentalScanError(f"{file}: is encrypted; ask the library's maker for the STL")
     mesh = as_mesh(given, "mm")
-    upright = _upright(mesh, AXES["+z"] if direction is None else direction)
-    if not _is_scan_body(upright):
+    direction = AXES["+z"] if direction is None else direction
+    if not _is_scan_body(turned := upright(mesh, direction)):
         raise DentalScanError(f"{file or name}: {_fault(mesh)}")
-    return _sampled(file.name if file else name, file, upright)
+    return _sampled(file.name if file else name, file, turned, direction)
 
 
 def parse_axis(text: str) -> str:
@@ -76,7 +85,8 @@ def parse_axis(text: str) -> str:
     return axis
 
 
-def _upright(mesh: Mesh, axis: np.ndarray) -> Mesh:
+def upright(mesh: Mesh, axis: np.ndarray) -> Mesh:
+    """A library's mesh, turned so that its axis is +z."""
     turn = Rotation.align_vectors([AXES["+z"]], [axis])[0]
     return Mesh(turn.apply(np.array(mesh.vertices, float)), mesh.faces)
 
@@ -92,13 +102,13 @@ def _is_scan_body(mesh: Mesh) -> bool:
 
 
 def _fault(mesh: Mesh) -> str:
-    if fitting := [axis for axis, direction in AXES.items() if _is_scan_body(_upright(mesh, direction))]:
+    if fitting := [axis for axis, direction in AXES.items() if _is_scan_body(upright(mesh, direction))]:
         return f"seems to run from the platform along {fitting[0]}; if so, give that as the scan body's axis"
     low, high = (np.round(corner, 1).tolist() for corner in (mesh.vertices.min(0), mesh.vertices.max(0)))
     return f"spans {low} to {high}; a library file holds one scan body, in millimetres, with its origin at the platform"
 
 
-def _sampled(name: str, file: Path | None, mesh: Mesh) -> Library:
+def _sampled(name: str, file: Path | None, mesh: Mesh, axis: np.ndarray) -> Library:
     top = float(mesh.vertices[:, 2].max())
     samples = sample_evenly(mesh, 200, 30_000)
     samples = replace(samples, points=samples.points - [0, 0, top])[samples.points[:, 2] >= 0]
@@ -115,4 +125,4 @@ def _sampled(name: str, file: Path | None, mesh: Mesh) -> Library:
     if not len(head):
         raise DentalScanError(f"{file or name}: is flat; a library file holds the top and the side of a scan body")
     tree = cKDTree(samples.points, balanced_tree=False)
-    return Library(name, file, mesh, top, samples, tree, head, heights[known], radii[known], bore)
+    return Library(name, file, mesh, top, samples, tree, head, heights[known], radii[known], bore, axis)

@@ -1,0 +1,1 @@
+"""Learning the shapes of crowns, and how they stand in an arch."""

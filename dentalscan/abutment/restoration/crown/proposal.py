@@ -1,0 +1,201 @@
+"""A crown for each missing tooth: inferred from the other teeth, and then seated in its gap."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, in_contact, seated
+from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
+from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
+from dentalscan.abutment.restoration.crown.model import (
+    PLACE,
+    WEIGHTS,
+    ArchModel,
+    load_model,
+    opposite_tooth,
+    placed,
+    side_of,
+)
+from dentalscan.abutment.restoration.crown.relief import near, relieved
+from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
+from dentalscan.abutment.site.gap import Site
+from dentalscan.abutment.site.surfaces import faces_within, sample_evenly
+from dentalscan.mesh.mesh import Mesh, transform_points, unit
+from dentalscan.segmentation.arch import typical_widths
+from dentalscan.segmentation.result import Segmentation
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, slot_of
+
+_MOST_FITS = 10  # teeth that are fitted for each missing one
+_LEAST_AREA = 20.0  # square millimetres of a tooth that is worth fitting
+_DETAIL_SHARE, _DETAIL_SAMPLES = 0.7, 3000  # of the opposite tooth's fine anatomy
+_IMPLANT_ERRORS = np.array([2.0, 3.0])  # mm between an implant and its crown, along the arch and across it
+_GAP_ERRORS = np.array([0.8, 5.0])  # and between the middle of a single gap and its crown
+_SQUEEZED = 0.72  # A span that has shrunk to this share of its teeth's usual width holds fewer of them.
+_BOX, _DENSITY = ((-10, -9, -9), (10, 9, 12)), 30.0  # mm about a site, and samples to the square millimetre
+_KEPT = 3.5  # mm round a crown, within which it may be moved or grown
+_PLANE = np.stack(np.meshgrid(*[np.arange(-7, 7, 0.3)] * 2), axis=-1).reshape(-1, 2)  # mm
+_UNDERSIDE = np.array([(0.35, 0.5), (0.7, 0.35), (0.93, 0.12)])  # share of the neck's width, and mm below it
+
+
+@dataclass(frozen=True, eq=False)
+class Crown:
+    """A proposed crown's (R, B, 3) `rings` in the scan's coordinates, from its neck to its summit.
+
+    `surfaces` has (N, 3) points of what it should touch: "mesial", "distal" and "occlusal". It must not enter those
+    or the `others`. `mirrored` is the opposite tooth, if its anatomy was used.
+    """
+
+    rings: np.ndarray
+    surfaces: Mapping[str, np.ndarray]
+    others: np.ndarray
+    mirrored: int | None
+
+    @cached_property
+    def axis(self) -> np.ndarray:
+        """The unit long axis, from the middle of the neck to the middle of the occlusal surface or incisal edge."""
+        return unit(self.rings[len(self.rings) * 5 // 8 :].mean((0, 1)) - self.rings[0].mean(0))
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        """The closed solid, rounded off below the neck."""
+        neck, middle = self.rings[0], self.rings[0].mean(0)
+        below = [middle + share * (neck - middle) - drop * self.axis for share, drop in _UNDERSIDE]
+        return closed_mesh(np.concatenate([below, self.rings]))
+
+    @cached_property
+    def obstacles(self) -> np.ndarray:
+        """(N, 3) points that it must not enter."""
+        return np.concatenate([self.others, *self.surfaces.values()])
+
+    @cached_property
+    def contacts(self) -> dict[str, float]:
+        """The least distance in millimetres to each of its `surfaces`."""
+        normals = ring_normals(self.rings)
+        return {
+            name: float(signed_distances(self.rings, normals, points)[0].min())
+            for name, points in self.surfaces.items()
+        }
+
+    def moved(self, matrix: np.ndarray) -> "Crown":
+        """The crown under a 4 x 4 matrix. It is pressed in wherever it would then enter its surroundings."""
+        rings = transform_points(matrix, self.rings)
+        return replace(self, rings=relieved(rings, self.obstacles[near(rings, self.obstacles, _KEPT / 10)], CLEARANCE))
+
+
+def propose_crowns(
+    segmentation: Segmentation,
+    sites: Sequence[Site],
+    antagonist: Mesh | None = None,
+    implants: Mapping[int, np.ndarray] | None = None,
+    model: ArchModel | None = None,
+) -> list[Crown]:
+    """A crown for each site. `implants` has a point on each known implant's axis, at about the level of the neck."""
+    model, implants = model or load_model(segmentation.jaw), implants or {}
+    rows = {site.tooth: _row(segmentation, site, {*implants, *(each.tooth for each in sites)}) for site in sites}
+    fits = _fit_teeth(segmentation, model, list(rows))
+    anchors = [_anchor(segmentation, tooth, point, _IMPLANT_ERRORS) for tooth, point in implants.items()]
+    for site in sites:
+        if site.gap is not None and len(rows[site.tooth]) == 1:
+            anchors.append(_anchor(segmentation, site.tooth, site.gap.mean(0), _GAP_ERRORS))
+    beliefs = infer_crowns(model, fits, sorted({tooth for row in rows.values() for tooth in row}), anchors)
+    return [_crown(segmentation, site, rows[site.tooth], model, fits, beliefs, antagonist) for site in sites]
+
+
+def _anchor(segmentation: Segmentation, tooth: int, point: np.ndarray, errors: np.ndarray) -> Anchor:
+    side = side_of(tooth)
+    return Anchor(
+        tooth, transform_points(segmentation.pose, point) * side, segmentation.arch.axes(tooth)[:2] * side, errors
+    )
+
+
+def _row(segmentation: Segmentation, site: Site, wanted: set[int]) -> list[int]:
+    """The missing teeth that share a site's span, from mesial to distal: all that it has room for, or at a free end
+    those up to the last that is wanted."""
+    arch, slot = ARCH[segmentation.jaw], slot_of(site.tooth)
+    outwards = arch if slot >= len(arch) // 2 else arch[::-1]
+    mesial, distal = (None if number is None else outwards.index(number) for number in site.neighbours)
+    row = list(outwards[0 if mesial is None else mesial + 1 : distal])
+    if site.gap_width is None:
+        kept = [index for index, tooth in enumerate(row) if tooth in wanted]
+        return row[min(kept) if mesial is None else 0 : max(kept) + 1 if distal is None else None]
+    if (
+        site.gap_width < _SQUEEZED * typical_widths(segmentation.jaw)[[slot_of(tooth) for tooth in row]].sum()
+        and len(row) < 4
+    ):
+        return [tooth for tooth in row if tooth in wanted]
+    return row
+
+
+def _fit_teeth(segmentation: Segmentation, model: ArchModel, missing: Sequence[int]) -> dict[int, CrownFit]:
+    """The states of the teeth that say most about the missing ones: those beside them, and beside their opposites."""
+    areas = np.bincount(segmentation.labels, segmentation.mesh.areas)
+    present = [number for number in np.flatnonzero(areas > _LEAST_AREA).tolist() if number != GINGIVA]
+    chosen: set[int] = set()
+    for tooth in missing:
+        slots = slot_of(tooth), slot_of(opposite_tooth(tooth))
+        chosen.update(sorted(present, key=lambda other: min(abs(slot_of(other) - slot) for slot in slots))[:_MOST_FITS])
+    samples = {tooth: crown_samples(segmentation, tooth) for tooth in sorted(chosen)}
+    return {
+        tooth: fit_crown(model.shape_of(tooth), each, first_pose(segmentation, tooth, each))
+        for tooth, each in samples.items()
+    }
+
+
+def _crown(
+    segmentation: Segmentation,
+    site: Site,
+    row: Sequence[int],
+    model: ArchModel,
+    fits: Mapping[int, CrownFit],
+    beliefs: Mapping[int, Belief],
+    antagonist: Mesh | None,
+) -> Crown:
+    tooth, shape = site.tooth, model.shape_of(site.tooth)
+
+    def to_scan(number: int) -> np.ndarray:
+        return np.linalg.inv(segmentation.pose) @ np.diag([*side_of(number), 1])
+
+    def expected(number: int) -> np.ndarray:
+        state = beliefs[number].mean
+        return transform_points(to_scan(number), placed(model.shape_of(number).shape(state[WEIGHTS]), state))
+
+    frame = replace(site.frame, origin=transform_points(to_scan(tooth), beliefs[tooth].mean[PLACE]))
+    faces = faces_within(segmentation.mesh, frame, *_BOX)
+    faces = faces[segmentation.labels[faces] != GINGIVA]
+    teeth = sample_evenly(segmentation.mesh.submesh(faces), _DENSITY)
+    numbers, surfaces = segmentation.labels[faces[teeth.faces]], {}
+    for name, neighbour, index in zip(
+        ("mesial", "distal"), site.neighbours, row.index(tooth) + np.array([-1, 1]), strict=True
+    ):
+        if 0 <= index < len(row):
+            surfaces[name] = _plane_between(expected(tooth), expected(row[index]), frame.up)
+        elif (numbers == neighbour).any():
+            surfaces[name] = teeth.points[numbers == neighbour]
+    if antagonist and len(over := faces_within(antagonist, frame, *_BOX)):
+        surfaces[OCCLUSAL] = sample_evenly(antagonist.submesh(over), _DENSITY).points
+
+    to_side = np.linalg.inv(to_scan(tooth))
+    state = seated(
+        shape, beliefs[tooth], {name: transform_points(to_side, each[::3]) for name, each in surfaces.items()}
+    )
+    rings, opposite = shape.shape(state[WEIGHTS]), opposite_tooth(tooth)
+    mirrored = opposite if opposite in fits and fits[opposite].residual < MOST_RESIDUAL else None
+    if mirrored:
+        fitted = placed(shape.shape(fits[mirrored].state[WEIGHTS]), fits[mirrored].state)
+        detail = fine_detail(fitted, crown_samples(segmentation, mirrored, _DETAIL_SAMPLES))
+        rings = rings + _DETAIL_SHARE * detail[..., None] * ring_normals(rings)
+    others = teeth.points[~np.isin(numbers, [number for number in site.neighbours if number])]
+    rings = in_contact(transform_points(to_scan(tooth), placed(rings, state)), surfaces, others)
+    surfaces = {name: kept for name, points in surfaces.items() if len(kept := points[near(rings, points, _KEPT)])}
+    return Crown(rings, surfaces, others[near(rings, others, _KEPT)], mirrored)
+
+
+def _plane_between(own: np.ndarray, other: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """(N, 3) points of the upright plane at which two proposed crowns meet. Both crowns find the same one."""
+    step = other.mean((0, 1)) - own.mean((0, 1))
+    along = unit(step - up * (step @ up))
+    middle = (other.mean((0, 1)) + own.mean((0, 1))) / 2
+    middle += along * (((own @ along).max() + (other @ along).min()) / 2 - middle @ along)
+    return middle + _PLANE @ np.stack([np.cross(up, along), up])

@@ -1,0 +1,59 @@
+"""Bending a crown's surface locally, to clear what it must not enter and to cover what it must."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from dentalscan.abutment.rings import ring_normals, signed_distances, smoothed
+from dentalscan.abutment.site.surfaces import highest
+from dentalscan.mesh.mesh import unit
+
+_TOLERANCE = 0.01  # mm
+_REACH = 0.8  # mm over which a dent fades, and further for a deep one
+_MOST_STEP = 0.8  # mm in one round
+_ROUNDS, _MOST_CENTRES = 10, 120
+
+
+def relieved(rings: np.ndarray, points: np.ndarray, clearance: float, fixed: np.ndarray | None = None) -> np.ndarray:
+    """Rings pressed in until all the (N, 3) points lie `clearance` mm outside. (R,) `fixed` holds rings back."""
+    return _bent(rings, points, np.full(len(points), clearance), -1, fixed)
+
+
+def grown(rings: np.ndarray, points: np.ndarray, depths: np.ndarray, fixed: np.ndarray | None = None) -> np.ndarray:
+    """Rings pressed out until all the (N, 3) points lie their (N,) `depths` inside."""
+    return _bent(rings, points, depths, 1, fixed)
+
+
+def dented(
+    rings: np.ndarray, centres: np.ndarray, steps: np.ndarray, reach: float, fixed: np.ndarray | None
+) -> np.ndarray:
+    """Rings whose points with some flat indices have moved by (K, 3) steps, which fade smoothly over a `reach`."""
+    vertices, sizes = rings.reshape(-1, 3), np.linalg.norm(steps, axis=1)
+    bumps = sizes * np.exp(-0.5 * cdist(vertices, vertices[centres], "sqeuclidean") / (reach + sizes) ** 2)
+    # Directions are blended widely, or the two sides of a fissure would be pushed through each other.
+    moves = smoothed((unit(bumps**2 @ unit(steps)) * bumps.max(1, keepdims=True)).reshape(rings.shape), 0.7)
+    return rings + (moves if fixed is None else moves * (1 - fixed)[:, None, None])
+
+
+def near(rings: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
+    """Which (N, 3) points are within a margin of the box round some rings."""
+    return ((points > rings.min((0, 1)) - margin) & (points < rings.max((0, 1)) + margin)).all(1)
+
+
+def _bent(
+    rings: np.ndarray, points: np.ndarray, margins: np.ndarray, sign: int, fixed: np.ndarray | None
+) -> np.ndarray:
+    for _ in range(_ROUNDS):
+        normals = ring_normals(rings)
+        distances, nearest = signed_distances(rings, normals, points)
+        lacking = margins + sign * distances
+        need = np.nan_to_num(highest(nearest, lacking, rings[..., 0].size))
+        centres = np.flatnonzero(need > _TOLERANCE)
+        if not len(centres):
+            break
+        centres = centres[np.argsort(-need[centres])]
+        centres = centres[:: len(centres) // _MOST_CENTRES + 1]
+        steps = sign * np.minimum(need[centres] + _TOLERANCE, _MOST_STEP)[:, None] * normals.reshape(-1, 3)[centres]
+        rings = dented(rings, centres, steps, _REACH, fixed)
+        close = lacking > -_REACH
+        points, margins = points[close], margins[close]
+    return rings
