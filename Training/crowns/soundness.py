@@ -8,11 +8,15 @@ from pathlib import Path
 import numpy as np
 import trimesh
 from scipy.spatial import cKDTree
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkDoubleArray
+from vtkmodules.vtkFiltersCore import vtkImplicitPolyDataDistance
 
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.site.surfaces import sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.polydata import to_polydata
 from dentalscan.segmentation.pipeline import segment
 from Training.abutment.measurement_accuracy import design_for, simulated_sites
 from Training.simulation.sites import SimulatedSite
@@ -21,6 +25,7 @@ from Training.simulation.sites import SimulatedSite
 _WITHIN = 0.1  # by which a limit may be passed, given the scan's noise and the sampling
 _RIM_WITHIN = 0.25
 _ROOM_BESIDE = 2.6  # from the axis to any neighbour
+_NEAR = 1.0
 _DRAFT = -0.01  # the least part of a post's normals along its axis
 
 
@@ -65,7 +70,7 @@ def faults_of(design: Design, site: SimulatedSite) -> list[str]:
             < _DRAFT,
             "the post stands out of the crown": _signed(
                 crown, solid.triangles_center[on_post & (z > heights.max() + 1)]
-            ).max()
+            ).max(initial=0)
             > 0,
             "it is too near a neighbour": _signed(solid, teeth).min(initial=np.inf)
             < rules.neighbour_clearance_least - _WITHIN,
@@ -90,9 +95,8 @@ def report(paths: Sequence[Path], count: int) -> None:
             print(f"{name}: {'; '.join([*faults, *([f'refused, since {problem}'] if room and problem else [])])}")
         roomy, refused = roomy + room, refused + bool(room and problem)
         made, faulty = made + (not problem), faulty + bool(faults)
-    print(
-        f"\nOf {count} sites, {made} got a custom abutment. {roomy} have room for one, and {refused} of those were refused."
-    )
+    print(f"\nOf {count} sites, {made} got a custom abutment.")
+    print(f"{roomy} have room for one, and {refused} of those were refused.")
     print(f"{faulty} have a fault in the exported crown or abutment.")
 
 
@@ -106,11 +110,9 @@ def _is_solid(mesh: trimesh.Trimesh) -> bool:
 
 
 def _signed(solid: trimesh.Trimesh, points: np.ndarray) -> np.ndarray:
-    """About the distances of points outside a solid, by the planes of its nearest samples."""
-    points = points[np.linalg.norm(points - solid.centroid, axis=1) < 12] if len(points) else points
-    surface = sample_evenly(Mesh(np.asarray(solid.vertices), np.asarray(solid.faces)), 150)
-    distances, nearest = cKDTree(surface.points, balanced_tree=False).query(points, distance_upper_bound=6)
-    near = np.isfinite(distances)
-    along = np.einsum("ni,ni->n", points[near] - surface.points[nearest[near]], surface.normals[nearest[near]])
-    distances[near] = np.where(along < -distances[near] / 2, along, distances[near])
-    return distances
+    """The distances outside a solid of those points that are near it."""
+    points = points[((points > solid.bounds[0] - _NEAR) & (points < solid.bounds[1] + _NEAR)).all(1)]
+    field, distances = vtkImplicitPolyDataDistance(), vtkDoubleArray()
+    field.SetInput(to_polydata(Mesh(np.asarray(solid.vertices), np.asarray(solid.faces))))
+    field.FunctionValue(numpy_to_vtk(points, deep=True), distances)
+    return vtk_to_numpy(distances).copy() if len(points) else np.zeros(0)

@@ -18,10 +18,11 @@ from dentalscan.abutment.restoration.crown.model import (
     placed,
     side_of,
 )
-from dentalscan.abutment.restoration.crown.relief import near, relieved
+from dentalscan.abutment.restoration.crown.relief import advanced, near, relieved
 from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.site.surfaces import faces_within, sample_evenly
+from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, transform_points, unit
 from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.result import Segmentation
@@ -34,7 +35,8 @@ _IMPLANT_ERRORS = np.array([2.0, 3.0])  # mm between an implant and its crown, a
 _GAP_ERRORS = np.array([0.8, 5.0])  # and between the middle of a single gap and its crown
 _SQUEEZED = 0.72  # A span that has shrunk to this share of its teeth's usual width holds fewer of them.
 _BOX, _DENSITY = ((-10, -9, -9), (10, 9, 12)), 30.0  # mm about a site, and samples to the square millimetre
-_KEPT = 3.5  # mm round a crown, within which it may be moved or grown
+MOST_MOVED = 3.0  # mm
+_KEPT = MOST_MOVED + 0.5  # mm round a crown, within which its surroundings are kept
 _PLANE = np.stack(np.meshgrid(*[np.arange(-7, 7, 0.3)] * 2), axis=-1).reshape(-1, 2)  # mm
 _UNDERSIDE = np.array([(0.35, 0.5), (0.7, 0.35), (0.93, 0.12)])  # share of the neck's width, and mm below it
 
@@ -80,7 +82,10 @@ class Crown:
 
     def moved(self, matrix: np.ndarray) -> "Crown":
         """The crown under a 4 x 4 matrix. It is pressed in wherever it would then enter its surroundings."""
-        rings = transform_points(matrix, self.rings)
+        moves = transform_points(matrix, self.rings) - self.rings
+        if not np.linalg.norm(moves, axis=-1).max() <= MOST_MOVED:
+            raise DentalScanError(f"no part of the crown can move over {MOST_MOVED:g} mm from its proposed place")
+        rings = advanced(self.rings, moves, self.obstacles)
         return replace(self, rings=relieved(rings, self.obstacles[near(rings, self.obstacles, _KEPT / 10)], CLEARANCE))
 
 

@@ -11,11 +11,25 @@ _TOLERANCE = 0.01  # mm
 _REACH = 0.8  # mm over which a dent fades, and further for a deep one
 _MOST_STEP = 0.8  # mm in one round
 _ROUNDS, _MOST_CENTRES = 10, 120
+_STRIDE = 0.4  # mm: less than the thickness of an incisal edge
 
 
 def relieved(rings: np.ndarray, points: np.ndarray, clearance: float, fixed: np.ndarray | None = None) -> np.ndarray:
     """Rings pressed in until all the (N, 3) points lie `clearance` mm outside. (R,) `fixed` holds rings back."""
     return _bent(rings, points, np.full(len(points), clearance), -1, fixed)
+
+
+def advanced(rings: np.ndarray, moves: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Rings after (R, B, 3) moves, flattened against the (N, 3) points that they meet on the way.
+
+    A cusp that was put through a surface in one step would be pinched from both sides, and not pressed back.
+    """
+    count = int(np.ceil(np.linalg.norm(moves, axis=-1).max() / _STRIDE))
+    for _ in range(count):
+        rings = rings + moves / count
+        met = points[near(rings, points, 0)]
+        rings = _bent(rings, met, np.zeros(len(met)), -1, None, rounds=1)
+    return rings
 
 
 def grown(rings: np.ndarray, points: np.ndarray, depths: np.ndarray, fixed: np.ndarray | None = None) -> np.ndarray:
@@ -40,9 +54,14 @@ def near(rings: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
 
 
 def _bent(
-    rings: np.ndarray, points: np.ndarray, margins: np.ndarray, sign: int, fixed: np.ndarray | None
+    rings: np.ndarray,
+    points: np.ndarray,
+    margins: np.ndarray,
+    sign: int,
+    fixed: np.ndarray | None,
+    rounds: int = _ROUNDS,
 ) -> np.ndarray:
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         normals = ring_normals(rings)
         distances, nearest = signed_distances(rings, normals, points)
         lacking = margins + sign * distances

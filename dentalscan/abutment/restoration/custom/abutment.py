@@ -13,7 +13,7 @@ from dentalscan.abutment.parts.retention_checks import access_verdict
 from dentalscan.abutment.parts.rules import Retention
 from dentalscan.abutment.restoration.crown.contacts import OCCLUSAL, in_contact
 from dentalscan.abutment.restoration.crown.proposal import Crown
-from dentalscan.abutment.restoration.crown.relief import grown
+from dentalscan.abutment.restoration.crown.relief import advanced, grown
 from dentalscan.abutment.restoration.custom import checks
 from dentalscan.abutment.restoration.custom.emergence import (
     Base,
@@ -154,9 +154,9 @@ def _with_axis(
     height = max(room, rules.post_least, seat)
     # A crown that is too low for its post is made taller as a whole, which keeps its anatomy.
     raised = min(height - room, _MOST_RAISED[OCCLUSAL in crown.surfaces])
-    plan = replace(
-        plan, crown=plan.crown + np.outer(1 - _near_neck(len(plan.crown), _JOINED_SHARE), [0, 0, raised])[:, None]
-    )
+    lift = np.outer(1 - _near_neck(len(plan.crown), _JOINED_SHARE), [0, 0, raised])[:, None]
+    opposing = about.local(frame.local(crown.surfaces.get(OCCLUSAL, np.zeros((0, 3)))[::2]))
+    plan = replace(plan, crown=advanced(plan.crown, lift, opposing))
     post = post_rings(plan, height)
 
     walls = post[CHAMFER_RINGS + WALL_RINGS // 3 :, ::2]
