@@ -47,12 +47,12 @@ def faults_of(design: Design, site: SimulatedSite) -> list[str]:
     rules, custom, scan = design.case.prescription.rules, design.restoration.custom, site.segmentation
     teeth = sample_evenly(scan.mesh.submesh(scan.labels != 0), 20).points
     opposing = sample_evenly(site.antagonist, 20).points if site.antagonist else np.zeros((0, 3))
-    crown = _exported(design.restoration.crown.mesh)
+    crown = exported(design.restoration.crown.mesh)
     broken = {"the crown is no single solid": not _is_solid(crown)}
-    broken["the crown enters a neighbour"] = _signed(crown, teeth).min(initial=0) < -_WITHIN
-    broken["the crown enters the antagonist"] = _signed(crown, opposing).min(initial=0) < -_WITHIN
+    broken["the crown enters a neighbour"] = signed_distances(crown, teeth).min(initial=0) < -_WITHIN
+    broken["the crown enters the antagonist"] = signed_distances(crown, opposing).min(initial=0) < -_WITHIN
     if custom:
-        solid, frame = _exported(custom.mesh), custom.frame
+        solid, frame = exported(custom.mesh), custom.frame
         r, azimuth, z = frame.cylindrical(solid.triangles_center)
         inwards = np.einsum(
             "ni,ni->n", solid.face_normals @ frame.axes.T, unit(frame.local(solid.triangles_center) * [1, 1, 0])
@@ -68,11 +68,11 @@ def faults_of(design: Design, site: SimulatedSite) -> list[str]:
                 solid.face_normals[on_post & (solid.area_faces > 1e-4)] @ custom.insertion_axis
             ).min()
             < _DRAFT,
-            "the post stands out of the crown": _signed(
+            "the post stands out of the crown": signed_distances(
                 crown, solid.triangles_center[on_post & (z > heights.max() + 1)]
             ).max(initial=0)
             > 0,
-            "it is too near a neighbour": _signed(solid, teeth).min(initial=np.inf)
+            "it is too near a neighbour": np.abs(signed_distances(solid, teeth)).min(initial=np.inf)
             < rules.neighbour_clearance_least - _WITHIN,
             "the margin shows": -depths.min() > rules.margin_exposed_most + _RIM_WITHIN,
             "the margin is too deep": depths.max() > deepest + _RIM_WITHIN,
@@ -100,7 +100,8 @@ def report(paths: Sequence[Path], count: int) -> None:
     print(f"{faulty} have a fault in the exported crown or abutment.")
 
 
-def _exported(mesh: Mesh) -> trimesh.Trimesh:
+def exported(mesh: Mesh) -> trimesh.Trimesh:
+    """A mesh after a trip through an STL file."""
     stl = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).export(file_type="stl")
     return trimesh.load(io.BytesIO(stl), file_type="stl")
 
@@ -109,7 +110,7 @@ def _is_solid(mesh: trimesh.Trimesh) -> bool:
     return bool(mesh.is_volume and mesh.body_count == 1)
 
 
-def _signed(solid: trimesh.Trimesh, points: np.ndarray) -> np.ndarray:
+def signed_distances(solid: trimesh.Trimesh, points: np.ndarray) -> np.ndarray:
     """The distances outside a solid of those points that are near it."""
     points = points[((points > solid.bounds[0] - _NEAR) & (points < solid.bounds[1] + _NEAR)).all(1)]
     field, distances = vtkImplicitPolyDataDistance(), vtkDoubleArray()
