@@ -16,7 +16,14 @@ from dentalscan.scene.background.installing import Install, install, release
 from dentalscan.scene.background.task import Result, Steps
 from dentalscan.scene.background.worker import PRIVATE_PACKAGES
 
-MINIMUM_VERSIONS = {"torch": "2.2", "safetensors": "0.4", "trimesh": "4.0", "psutil": "5.9", "threadpoolctl": "3.5"}
+MINIMUM_VERSIONS = {
+    "torch": "2.2",
+    "safetensors": "0.4",
+    "trimesh": "4.0",
+    "manifold3d": "3.2.1",
+    "psutil": "5.9",
+    "threadpoolctl": "3.5",
+}
 _SLICERS_OWN = ("numpy", "scipy", "vtk", "pillow")
 
 

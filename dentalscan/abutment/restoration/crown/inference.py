@@ -82,15 +82,15 @@ def infer_crowns(
 
     beliefs = {}
     for tooth in missing:
-        own, shape = _entries([tooth]), model.shape_of(tooth)
-        gain = np.linalg.solve(covariance, prior.covariance[np.ix_(seen, own)]).T
-        spread = prior.covariance[np.ix_(own, own)] - gain @ prior.covariance[np.ix_(seen, own)]
+        wanted, shape = _entries([tooth]), model.shape_of(tooth)
+        gain = np.linalg.solve(covariance, prior.covariance[np.ix_(seen, wanted)]).T
+        spread = prior.covariance[np.ix_(wanted, wanted)] - gain @ prior.covariance[np.ix_(seen, wanted)]
         # The finer modes follow the opposite tooth alone.
         opposite = fits.get(opposite_tooth(tooth))
         symmetry, fine = shape.symmetry[SHARED - 6 :], np.zeros(MODES + 6 - SHARED)
         if opposite and opposite.residual < MOST_RESIDUAL:
             fine = symmetry * opposite.state[SHARED:]
-        state = np.append(prior.mean[own] + gain @ residuals, fine)
+        state = np.append(prior.mean[wanted] + gain @ residuals, fine)
         beliefs[tooth] = Belief(state, block_diag(spread, np.diag(1 - (symmetry * (fine != 0)) ** 2)))
     return beliefs
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -87,10 +88,10 @@ def placed(rings: np.ndarray, state: np.ndarray) -> np.ndarray:
 
 def save_model(path: Path, model: Mapping[Jaw, ArchModel]) -> None:
     """Write both jaws' models. Each mode is stored in bytes, with a scale of its own."""
-    arrays = {"format": np.array(FORMAT)}
+    arrays: dict[str, Any] = {"format": np.array(FORMAT)}
     for jaw, arch in model.items():
         modes = np.array([shape.modes for shape in arch.shapes])
-        scales = np.abs(modes).max(axis=(2, 3, 4), keepdims=True) / 127
+        scales = np.abs(modes).max(axis=(2, 3, 4), keepdims=True, initial=1e-9) / 127
         arrays[f"{jaw}_modes"] = np.rint(modes / scales).astype(np.int8)
         floats = {"scales": scales, "mean": arch.mean, "covariance": arch.covariance}
         floats |= {
