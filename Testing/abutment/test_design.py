@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from dentalscan.abutment.design import design_at
+from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.parts.rules import Rules
 from dentalscan.abutment.pose import entered_pose
 from dentalscan.abutment.ssa3d.prediction import Estimate
@@ -85,14 +86,14 @@ def test_a_disagreement_with_the_prediction_is_shown():
     assert "gingival height" in disagreements(replace(PREDICTION, transgingival=Estimate(5, (4.5, 5.5))))[0]
 
 
-def test_a_tilted_implant_gets_an_angled_part_that_leans_back_upright():
-    tilt = motion((0, 0, 27))
+def test_a_tilted_implant_gets_an_angled_part_that_leans_back_to_the_crown():
+    tilt = motion((0, 0, -22))
     ridge = sites.revolve(np.array([(0, 2.8), (9, 2.8)]), 0.3).transformed(tilt)
     found = design(jaw(ridge), tooth=36, platform=(0, 0, 0), axis=tilt[:3, 2])
     assert {ranked.part.angle for ranked in found.parts} == {17}
     *_, base, top = found.part_mesh(found.parts[0].part).vertices
     post = top - base - found.parts[0].part.transgingival * found.pose.axis
-    assert np.degrees(np.arctan2(post[0], post[2])) == pytest.approx(10, abs=0.01)
+    assert degrees_between(post, found.case.crown_axis) == pytest.approx(found.demands.tilt - 17, abs=0.01)
 
 
 def test_screw_retention_leaves_out_parts_for_cement_only():

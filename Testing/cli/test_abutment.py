@@ -4,10 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.cli.main import main
+from dentalscan.mesh.reading import read_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from Testing.abutment.real import CASE
 from Testing.data import ROOT, needs_data
@@ -51,6 +53,33 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
         (tmp_path / f"own.{kind}").write_text(examples[kind])
     assert load_rules("own.toml").crown_thickness["zirconia"] == 1.2
     assert load_catalogue("own.csv").select("acme", "wide")[0].verified
+
+
+def test_the_restoration_example_runs(tmp_path, monkeypatch):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "restoration.md").read_text("utf-8"), re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SAMPLE_SCAN, "lower.ply")
+    shutil.copy(SAMPLE_ANTAGONIST, "upper.ply")
+    exec(example, {})
+    assert sorted(path.name for path in tmp_path.glob("out/*.stl")) == ["lower-36-abutment.stl", "lower-36-crown.stl"]
+
+
+def test_solids_are_exported_where_the_json_says_they_are(tmp_path):
+    assert abutment(tmp_path, "--export", "crown,abutment,healing") == 0
+    custom = json.loads((tmp_path / "sample-lower-36.json").read_text("utf-8"))["custom"]
+    for kind in ("abutment", "healing"):
+        solid = read_mesh(tmp_path / f"sample-lower-36-{kind}.stl", "mm")
+        assert cKDTree(solid.vertices).query(custom["margin"])[0].max() < 0.05
+    page = (tmp_path / "sample-lower-36.html").read_text("utf-8")
+    assert "technician" in page and "no connection" in page.lower()
+
+
+def test_an_abutment_that_is_not_sound_is_not_exported(tmp_path, capsys):
+    (tmp_path / "rules.toml").write_text("post_least = 9")
+    options = ["--antagonist", str(SAMPLE_ANTAGONIST), "--rules", str(tmp_path / "rules.toml")]
+    abutment(tmp_path, "--export", "crown,abutment", *options)
+    assert [path.name for path in tmp_path.glob("*.stl")] == ["sample-lower-36-crown.stl"]
+    assert "no sound custom abutment for 36" in "".join(capsys.readouterr())
 
 
 def test_a_repeated_tooth_is_not_dropped(tmp_path, capsys):

@@ -59,7 +59,7 @@ def test_a_list_of_teeth_that_cannot_be_one_case_is_refused(teeth, cause):
 @needs_data
 def test_scan_bodies_that_stand_close_in_a_real_span_get_parts_that_clear_each_other():
     scan = real.edentulous()
-    poses = [real.seat(scan, 16, along) for along in (6.0, 0.5)]
+    poses = [real.seat(scan, 16, along) for along in (8.5, 3.0)]
     found = design(real.with_meshes(scan, *(BODY.transformed(pose) for pose in poses)), tooth=[15, 16], scan_body=BODY)
     apart = np.linalg.norm(poses[0][:3, 3] - poses[1][:3, 3])
     for each, pose in zip(found, poses, strict=True):

@@ -3,7 +3,7 @@ import pytest
 
 from dentalscan.abutment.parts.catalogue import Catalogue, load_catalogue
 from Testing.abutment import real, sites
-from Testing.abutment.sites import ENTERED, design, jaw, motion, status
+from Testing.abutment.sites import design, jaw, status
 from Testing.data import DATA, needs_data
 from Training.segmentation.datasets import load_jaw
 from Training.simulation.extraction import extract
@@ -41,16 +41,18 @@ def test_where_cement_cannot_be_cleared_the_part_for_a_screw_is_named():
 
 
 @pytest.mark.parametrize(
-    ("tilt", "access"),
-    [((0, 0, 0), "occlusal"), ((0, 0, -24), "buccal"), ((0, 0, 24), "lingual"), ((0, 30, 0), "proximal")],
+    ("tilt", "access"), [((0, 0), "occlusal"), ((0, 35), "buccal"), ((0, -40), "lingual"), ((40, 0), "proximal")]
 )
 def test_the_screw_access_of_a_molar_follows_its_axis(tilt, access):
-    assert design(**ENTERED | {"axis": motion(tilt)[:3, 2]}).screw_access == access
+    upright = design(real.sample())
+    axis = np.append(np.tan(np.radians(tilt)), 1) @ upright.case.site.axes
+    assert design(real.sample(), platform=upright.pose.platform, axis=axis).screw_access == access
 
 
 @needs_data
-@pytest.mark.parametrize(("tilt", "access"), [(0, "palatal"), (30, "labial")])
+@pytest.mark.parametrize(("tilt", "access"), [(0, "palatal"), (52, "labial")])
 def test_an_incisors_screw_must_not_leave_through_the_labial_surface(tilt, access):
+    """The axis passes the real tooth's edge at about 48 degrees."""
     scan = extract(load_jaw(DATA / "3d-iosseg" / "train" / "008_U.ply"), [11], np.random.default_rng(0))
     matrix = real.seat(scan, 11, tilt=(0, tilt))
     options = {"tooth": 11, "platform": matrix[:3, 3], "axis": matrix[:3, 2]}

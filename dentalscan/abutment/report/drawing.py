@@ -40,8 +40,8 @@ def legend() -> str:
 
 
 def section_svg(design: Design, view: str, restored: bool = False) -> str:
-    """One dimensioned section, "buccolingual" or "mesiodistal": with the chosen part or, if `restored`, the crown and
-    the custom abutment."""
+    """One dimensioned section, "buccolingual" or "mesiodistal": with the crown and the chosen part or, if
+    `restored`, the custom abutment."""
     sides, measurements, around = VIEWS[view], design.measurements, design.case.surroundings
     frame, bearing = measurements.frame, SIDES[sides[1]]
     bottom = min((measurements.tissue_height or 0) - 5.5, -4) if design.pose else -7
@@ -59,8 +59,9 @@ def section_svg(design: Design, view: str, restored: bool = False) -> str:
         drawing.strokes(segments[kinds == kind], COLOURS[kind], 0.14)
     if around.antagonist:
         drawing.strokes(section(around.antagonist)[0], COLOURS["antagonist"], 0.14)
+    crown = design.restoration.crown if restored else design.case.crown
+    drawing.strokes(section(crown.mesh)[0], COLOURS["crown"], 0.12 if restored else 0.07)
     if restored:
-        drawing.strokes(section(design.restoration.crown.mesh)[0], COLOURS["crown"], 0.12)
         if custom := design.restoration.custom:
             drawing.strokes(section(custom.mesh)[0], COLOURS["abutment"], 0.14)
     elif design.chosen:
@@ -121,7 +122,7 @@ def _add_dimensions(drawing: Drawing, design: Design, view: str) -> None:
         moved = line * [1, 0] + [0, min(line[0, 1], -3.4)]
         drawing.strokes(np.stack([line, moved], axis=1), FAINT, 0.03)
         drawing.dimension(moved)
-        drawing.text(moved[:, 0].mean(), moved[0, 1], f"ridge {measurements.ridge_width:.1f}")
+        drawing.text(moved[:, 0].max() + 2.4, moved[0, 1], f"ridge {measurements.ridge_width:.1f}")
 
 
 def _add_height(drawing: Drawing, line: np.ndarray, x: float, label: str) -> None:

@@ -41,6 +41,7 @@ _NARROWEST_ANGLED = 1.35  # mm: the radius of an angled post, which the channel 
 _BELOW_INTERFACE = 15.0  # mm to which the body is carried down, for the interface to cut
 _JOINED_SHARE = 0.5  # of a crown's rings, which bend to meet the margin
 _MOST_RAISED = {True: 2.5, False: 1.0}  # mm, by whether an antagonist is there to stop the crown
+_MOST_RAISED_EDGE = 0.3  # mm: an incisal edge must stay in line with its neighbours
 _SPARE = 0.02  # mm
 _OWN = Frame(np.zeros(3), np.eye(3))
 
@@ -153,7 +154,7 @@ def _with_axis(
     seat = base.interface.top + rules.wall_least - margin[:, 2].mean() if base.interface else 0
     height = max(room, rules.post_least, seat)
     # A crown that is too low for its post is made taller as a whole, which keeps its anatomy.
-    raised = min(height - room, _MOST_RAISED[OCCLUSAL in crown.surfaces])
+    raised = min(height - room, _MOST_RAISED_EDGE if plan.is_front else _MOST_RAISED[OCCLUSAL in crown.surfaces])
     lift = np.outer(1 - _near_neck(len(plan.crown), _JOINED_SHARE), [0, 0, raised])[:, None]
     opposing = about.local(frame.local(crown.surfaces.get(OCCLUSAL, np.zeros((0, 3)))[::2]))
     plan = replace(plan, crown=advanced(plan.crown, lift, opposing))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter, minimum_filter
 
-from dentalscan.abutment.measure.sections import BEARINGS
+from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS
 from dentalscan.abutment.restoration.custom.settings import CHAMFER_RANGE, TAPER_RANGE, CustomSettings
 from dentalscan.abutment.rings import ring_normals, signed_distances
 from dentalscan.abutment.site.surfaces import highest
@@ -74,10 +74,10 @@ def post_rings(plan: PostPlan, height: float) -> np.ndarray:
     angles = np.linspace(0, np.pi / 2, CHAMFER_RINGS + 1)[1:, None]
     r, z = radii - chamfer * np.sin(angles * 0.95) / np.sin(0.475 * np.pi), foot + 1.2 * chamfer * (1 - np.cos(angles))
 
-    def top_at(radius: np.ndarray) -> np.ndarray:
-        return np.maximum(foot.mean() + height + plan.slope * radius * directions[:, 1], z[-1] + _SHORTEST_WALL)
-
-    top = top_at(np.full(BEARINGS, plan.least))
+    top = foot.mean() + height + plan.slope * plan.least * directions[:, 1]
+    # Over a high papilla the top rises in a ramp, and not in a fin.
+    ramp = np.maximum(np.cos(AZIMUTHS[:, None] - AZIMUTHS), 0) ** 2
+    top += (ramp * np.maximum(z[-1] + _SHORTEST_WALL - top, 0)).max(1)
     levels = z[-1] + np.linspace(0, 1, WALL_RINGS + 1)[1:, None] * (top - _EDGE - z[-1])
     rise = levels - z[-1]
     cover = np.interp(levels - foot, [0, _FULL_COVER_FROM], [0, np.clip(plan.thickness / 2, LEAST_COVER, 0.8)])
