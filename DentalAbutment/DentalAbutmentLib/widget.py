@@ -118,7 +118,7 @@ class DentalAbutmentWidget(Panel):
         assert self.teeth is not None
         if number == GINGIVA:
             place, arch = transform_points(self.teeth.pose, point)[:2], self.teeth.arch
-            distances = {tooth: np.linalg.norm(arch.centre(tooth)[:2] - place) for tooth in self.teeth.missing}
+            distances = {tooth: np.linalg.norm(arch.centre(tooth)[:2] - place) for tooth in arch.missing}
             number = min(
                 (tooth for tooth in distances if distances[tooth] < _CLICK_REACH), key=distances.__getitem__, default=0
             )

@@ -1,11 +1,14 @@
 """The tutorial's first half: numbering and correcting."""
 
+from dataclasses import replace
+
 import numpy as np
 import slicer
 
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.mrml.nodes import placed_points
 from dentalscan.scene.mrml.teeth import teeth_nodes
+from dentalscan.scene.segmenting import change
 from Testing.desktop.user import MONITOR
 from Testing.scene.scenes import border_of
 
@@ -59,6 +62,16 @@ def test_one_apply_numbers_both_jaws_and_each_shows_alone_with_its_own_numbers(u
     assert slicer.app.layoutManager().layout == slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
     assert view.GetBoxVisible() and lower.GetDisplayVisibility() and upper.GetDisplayVisibility()
     assert slicer.util.findChild(user.window, "DataProbeCollapsibleWidget").visible
+
+
+def test_one_click_takes_the_alternative_of_a_doubtful_tooth(user):
+    panel, lower, _upper = numbered(user)
+    unsure = {"confidence": {**panel.teeth.confidence, 45: 0.2, 44: 0.3}, "alternatives": {45: {44: 84, 45: 85}}}
+    change(lower, replace(panel.teeth, **unsure), corrected=False)
+    user.click(panel.chart.buttons[45])
+    assert "45 or 85" in panel.ui.summaryLabel.text and user.fits(panel)
+    user.click(panel.ui.alternativeButton)
+    assert panel.chart.selected == 85 and "85" in user.captions(panel) and not panel.ui.alternativeButton.visible
 
 
 def test_a_click_chooses_a_tooth_and_numbers_stay_in_a_close_view(user):

@@ -22,7 +22,7 @@ from dentalscan.scene.mrml.models import world_mesh
 from dentalscan.scene.mrml.nodes import remove, table_rows
 from dentalscan.scene.mrml.teeth import teeth_nodes
 from dentalscan.scene.mrml.terminology import TERMINOLOGY, terminology_entry
-from dentalscan.segmentation.teeth import ARCH
+from dentalscan.segmentation.teeth import ARCH, PRIMARY
 from Testing.scene import scenes
 from Testing.scene.scenes import MOTION, everything_shown, segments, shown_numbers
 from ToothSegmentationLib import ToothSegmentationLogic
@@ -247,12 +247,12 @@ def test_slicer_finds_every_tooth_in_the_terminology_under_a_code_of_its_own():
     terminologies, codes = slicer.vtkSlicerTerminologiesModuleLogic(), set()
     assert terminologies.LoadTerminologyFromFile(str(TERMINOLOGY))
     for jaw, numbers in ARCH.items():
-        for number in (0, *numbers):
+        for number in (0, *numbers, *PRIMARY[jaw]):
             entry = slicer.vtkSlicerTerminologyEntry()
             assert terminologies.DeserializeTerminologyEntry(terminology_entry(number, jaw), entry)
             assert terminologies.UpdateEntryFromLoadedTerminologies(entry, [], [])
             codes.add(entry.GetTypeObject().GetCodeValue())
-    assert len(codes) == 34
+    assert len(codes) == 54
     assert "SCT^89625000^Mandibular left first molar tooth" in terminology_entry(36, "lower")
 
 

@@ -67,6 +67,25 @@ def test_a_doubtful_tooth_is_marked_until_its_number_is_confirmed(desktop, panel
     assert panel.chart.buttons[45].text == "45\n●" and "45" in shown_numbers(panel.scan)
 
 
+def test_one_click_takes_a_doubtful_tooths_alternative_even_a_primary_one(desktop, panel, sample):
+    scenes.label_like(panel.scan, replace(sample, confidence={45: 0.2, 44: 0.3}, alternatives={45: {44: 84, 45: 85}}))
+    desktop.settle()
+    ui, chart = panel.ui, panel.chart.buttons
+    assert "Please check: 45 or 85, 44." in ui.summaryLabel.text and not ui.alternativeButton.visible
+    desktop.click(chart[45])
+    assert ui.alternativeButton.text == "It is 85 (2 teeth change)"
+    desktop.click(ui.alternativeButton)
+    assert numbers(panel)[:4] == [47, 46, 85, 84] and (chart[45].text, chart[45].checked) == ("85\n●", True)
+    assert not ui.alternativeButton.visible and "84" in shown_numbers(panel.scan)
+    desktop.click(chart[44])
+    desktop.choose(ui.numberBox, "44")
+    desktop.click(ui.renumberButton)
+    assert numbers(panel)[:4] == [47, 46, 85, 44]
+    desktop.click(ui.undoButton)
+    desktop.click(ui.undoButton)
+    assert "45 or 85" in ui.summaryLabel.text
+
+
 def test_each_correction_button_acts_on_the_chosen_tooth_and_can_be_undone(desktop, panel):
     ui, start = panel.ui, numbers(panel)
     assert not ui.renumberButton.enabled and not ui.undoButton.enabled

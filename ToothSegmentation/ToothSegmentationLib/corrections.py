@@ -9,7 +9,7 @@ from dentalscan.scene.panel.settings import fill
 from dentalscan.scene.segmenting import history
 from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, slot_of
+from dentalscan.segmentation.teeth import ARCH, PRIMARY, in_slot, jaw_of, slot_of
 
 if TYPE_CHECKING:
     from ToothSegmentationLib.widget import ToothSegmentationWidget
@@ -20,6 +20,7 @@ class Corrections:
         self._panel, self._ui, self._logic, self._chart = panel, panel.ui, panel.logic, panel.chart
         self._shown: int | None = None
         ui, logic = panel.ui, panel.logic
+        panel.on_click(ui.alternativeButton, self._take_alternative)
         panel.on_click(ui.renumberButton, self._renumber)
         panel.on_click(ui.pinButton, self._pin)
         panel.on_click(ui.mergeButton, self._merge)
@@ -39,7 +40,9 @@ class Corrections:
         ui, scan, chosen = self._ui, self._panel.scan, self._chart.selected
         present = [tooth.number for tooth in teeth.teeth] if teeth else []
         ui.chosenLabel.text = full_name(chosen, notation) if chosen else _("Click a tooth on the scan or on the chart.")
-        fill(ui.numberBox, [(label(number, notation), number) for number in (ARCH[teeth.jaw] if teeth else ())])
+        self._show_alternative(teeth, notation)
+        choices = (*ARCH[teeth.jaw], *PRIMARY[teeth.jaw]) if teeth else ()
+        fill(ui.numberBox, [(label(number, notation), number) for number in choices])
         fill(ui.mergeBox, [(label(number, notation), number) for number in present if number != chosen])
         fill(ui.runBox, [(label(number, notation), number) for number in present])
         if chosen in present and chosen != self._shown:
@@ -72,6 +75,21 @@ class Corrections:
         assert self._chart.selected is not None
         return self._chart.selected
 
+    def _show_alternative(self, teeth: Segmentation | None, notation: str) -> None:
+        button, chosen = self._ui.alternativeButton, self._chart.selected
+        other = teeth.alternative(chosen) if teeth and chosen else None
+        button.visible = other is not None
+        if teeth and chosen and other:
+            moves = teeth.alternatives[chosen]
+            text = _("It is {number}") if len(moves) == 1 else _("It is {number} ({count} teeth change)")
+            button.text = text.format(number=label(other, notation), count=len(moves))
+            button.toolTip = ", ".join(f"{label(old, notation)} → {label(new, notation)}" for old, new in moves.items())
+
+    def _take_alternative(self) -> None:
+        number = self._logic.result(self._panel.scan).alternative(self._tooth)
+        self._logic.take_alternative(self._panel.scan, self._tooth)
+        self._chart.select(number)
+
     def _renumber(self) -> None:
         number = self._ui.numberBox.currentData
         self._logic.renumber(self._panel.scan, self._tooth, number)
@@ -92,7 +110,7 @@ class Corrections:
     def _shift(self, places: int) -> None:
         run = self._tooth, self._ui.runBox.currentData
         self._logic.shift(self._panel.scan, *run, places)
-        first, last = (ARCH[self._logic.result(self._panel.scan).jaw][slot_of(number) + places] for number in run)
+        first, last = (in_slot(number, jaw_of(number), slot_of(number) + places) for number in run)
         self._chart.select(first)
         self._panel.refresh()
         self._ui.runBox.currentIndex = self._ui.runBox.findData(last)

@@ -93,6 +93,10 @@ class ToothSegmentationLogic(Logic):
         """Give one tooth a free number, or confirm the one it has."""
         return self._correct(modelNode, editing.renumber, old, new)
 
+    def take_alternative(self, modelNode: Any, number: int) -> TeethNodes:
+        """Give a doubtful tooth its likeliest other number, and the teeth that must follow it theirs."""
+        return self._correct(modelNode, editing.take_alternative, number)
+
     def shift(self, modelNode: Any, first: int, last: int, places: int) -> TeethNodes:
         """Move the numbers of a run of teeth, towards the patient's left if `places` is positive."""
         return self._correct(modelNode, editing.shift, first, last, places)

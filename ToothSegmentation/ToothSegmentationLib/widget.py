@@ -17,9 +17,9 @@ from dentalscan.scene.panel.base import Panel
 from dentalscan.scene.panel.chart import ToothChart
 from dentalscan.scene.panel.settings import fill
 from dentalscan.scene.segmenting import has_corrections, notation_of
-from dentalscan.segmentation.notation import NOTATIONS, label
+from dentalscan.segmentation.notation import NOTATIONS, label, with_alternative
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, jaw_of
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, jaw_of, successor
 from ToothSegmentationLib.corrections import Corrections
 from ToothSegmentationLib.logic import ToothSegmentationLogic
 
@@ -48,7 +48,7 @@ class ToothSegmentationWidget(Panel):
         jaws = self.case_jaws()
         found = {number: status for _scan, jaw in jaws.values() for number, status in statuses(jaw).items()}
         self.chart.show(found, notation, tuple(number for jaw in jaws for number in ARCH[jaw]))
-        if not teeth or self.chart.selected not in ARCH[teeth.jaw]:
+        if not teeth or successor(self.chart.selected or GINGIVA) not in ARCH[teeth.jaw]:
             self.chart.select(None)
         ui.summaryLabel.text = _summary(teeth, notation) if teeth else self._hint()
         ui.wholeJawButton.enabled = teeth is not None
@@ -128,8 +128,12 @@ def _shown_name(path: Path, folder: str) -> str:
 def _summary(teeth: Segmentation, notation: str) -> str:
     count = {"upper": _("Upper jaw, {count} teeth."), "lower": _("Lower jaw, {count} teeth.")}[teeth.jaw]
     sentences = [count.format(count=len(teeth.teeth))]
-    doubtful = [tooth.number for tooth in teeth.teeth if tooth.doubtful]
-    for text, numbers in ((_("Missing: {teeth}."), teeth.missing), (_("Please check: {teeth}."), doubtful)):
-        if numbers:
-            sentences.append(text.format(teeth=", ".join(label(number, notation) for number in numbers)))
+    lists = {
+        _("Missing: {teeth}."): [label(number, notation) for number in teeth.missing],
+        _("Please check: {teeth}."): [
+            with_alternative(t.number, t.alternative, notation) for t in teeth.teeth if t.doubtful
+        ],
+        _("Absent third molars: {teeth}."): [label(number, notation) for number in teeth.absent_third_molars],
+    }
+    sentences += [text.format(teeth=", ".join(names)) for text, names in lists.items() if names]
     return "\n".join([" ".join(sentences), *teeth.warnings])

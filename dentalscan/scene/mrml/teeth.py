@@ -14,11 +14,11 @@ from dentalscan.scene.mrml.nodes import child, fill_table, find_child, memory, r
 from dentalscan.scene.mrml.terminology import terminology_entry
 from dentalscan.segmentation.notation import COLOURS, label, tooth_name
 from dentalscan.segmentation.result import Segmentation, Tooth
-from dentalscan.segmentation.teeth import ARCH, GINGIVA
+from dentalscan.segmentation.teeth import ARCH, GINGIVA, PRIMARY, slot_of
 
 Status = Literal["present", "doubtful", "missing"]
 _SURFACE = "Closed surface"
-_LABELS = (GINGIVA, *ARCH["upper"], *ARCH["lower"])
+_LABELS = (GINGIVA, *ARCH["upper"], *ARCH["lower"], *PRIMARY["upper"], *PRIMARY["lower"])
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ def show_teeth(model: Any, segmentation: Segmentation, notation: str) -> TeethNo
 
 def statuses(segmentation: Segmentation) -> dict[int, Status]:
     """From the patient's right to the left, each place that the scan shows."""
-    found: dict[int, Status] = dict.fromkeys(segmentation.missing, "missing")
+    found: dict[int, Status] = dict.fromkeys(segmentation.arch.missing, "missing")
     found |= {tooth.number: "doubtful" if tooth.doubtful else "present" for tooth in segmentation.teeth}
-    return {number: found[number] for number in ARCH[segmentation.jaw] if number in found}
+    return {number: found[number] for number in sorted(found, key=slot_of)}
 
 
 def status_text(status: Status | None) -> str:

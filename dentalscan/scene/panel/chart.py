@@ -8,7 +8,7 @@ import qt
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.teeth import Status, full_name, status_text
 from dentalscan.segmentation.notation import COLOURS, label
-from dentalscan.segmentation.teeth import ARCH, JAWS, SLOTS
+from dentalscan.segmentation.teeth import ARCH, JAWS, SLOTS, successor
 
 # Each status has a mark as well as a colour.
 _MARKS = {"present": "●", "doubtful": "?", "missing": "✕", None: ""}
@@ -21,12 +21,16 @@ _STYLES = {
 
 
 class ToothChart:
-    """Fills an empty widget. `clicked` is called with an FDI number."""
+    """Fills an empty widget. `clicked` is called with an FDI number.
+
+    `buttons` are by permanent number. A primary tooth takes its successor's button, unless that is there too.
+    """
 
     def __init__(self, frame: Any, clicked: Callable[[int], None]) -> None:
         self.selected: int | None = None
         self.buttons: dict[int, Any] = {}
         self._shown: object = None
+        self._primary: dict[int, int] = {}
         grid = qt.QGridLayout(frame)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(1)
@@ -36,7 +40,7 @@ class ToothChart:
                 button = self.buttons[number] = qt.QPushButton()
                 button.checkable = True
                 button.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-                button.connect("clicked()", lambda number=number: clicked(number))
+                button.connect("clicked()", lambda number=number: clicked(self._primary.get(number, number)))
                 grid.addWidget(button, row, slot + (slot >= SLOTS // 2))
         grid.setVerticalSpacing(2)
         legend = qt.QHBoxLayout()
@@ -52,21 +56,23 @@ class ToothChart:
         if self._shown == (statuses, notation, clickable):
             return
         self._shown = statuses, notation, clickable
-        for number, button in self.buttons.items():
+        self._primary = {successor(number): number for number in statuses if successor(number) not in statuses}
+        for place, button in self.buttons.items():
+            number = self._primary.get(place, place)
             status = statuses.get(number)
             style = _STYLES[status].format(colour="#{:02x}{:02x}{:02x}".format(*COLOURS[number]))
             button.text = f"{label(number, notation)}\n{_MARKS[status]}"
             button.toolTip = f"{full_name(number, notation)}: {status_text(status)}"
             button.accessibleName = button.toolTip
-            button.enabled = number in clickable
+            button.enabled = place in clickable
             button.styleSheet = (
                 f"QPushButton {{ {style}; border-radius: 4px; padding: 0; font-size: 11px; min-width: 0 }}"
                 "QPushButton:checked { color: black; background: #ffd91a; border: 2px solid black; font-weight: bold }"
             )
-        self.select(self.selected if self.selected in clickable else None)
+        self.select(self.selected if successor(self.selected or 0) in clickable else None)
 
     def select(self, number: int | None, others: Collection[int] = ()) -> None:
         """Make one tooth the chosen one, or none, and light it up with any `others`."""
         self.selected = number
         for tooth, button in self.buttons.items():
-            button.checked = tooth == number or tooth in others
+            button.checked = tooth == successor(number or 0) or tooth in others
