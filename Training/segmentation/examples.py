@@ -17,7 +17,6 @@ from dentalscan.segmentation.networks.crosstooth import CLASSES, Inputs
 from dentalscan.segmentation.networks.model import Model
 from dentalscan.segmentation.networks.orientation import Patches
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import successors
 from dentalscan.segmentation.views import cameras
 from Training.segmentation.augmentation import cut_at_a_contact, pose_error, reshape, unknown_pose
 from Training.segmentation.batching import join_indices, join_inputs, join_patches, join_views
@@ -36,7 +35,7 @@ class FaceExample:
     """CrossTooth's inputs for one scan or several, and its targets.
 
     For each face: its class, the (F, 3) step to its crown's centre, its (F, 9) neighbours, whether it is in an upper
-    jaw and on a primary tooth, and which of the `count` scans it is in. For each pixel: its class.
+    jaw, and which of the `count` scans it is in. For each pixel: its class.
     """
 
     inputs: Inputs
@@ -44,7 +43,6 @@ class FaceExample:
     offsets: Tensor
     rings: Tensor
     upper: Tensor
-    primary: Tensor
     scans: Tensor
     count: int
     pixel_classes: Tensor | None
@@ -103,7 +101,7 @@ def _join_faces(examples: Sequence[FaceExample]) -> FaceExample:
         scans=join_indices([each.scans for each in examples], [1] * len(examples)),
         count=len(examples),
         pixel_classes=join_views(pixel_classes) if pixel_classes else None,
-        **_concatenated(examples, "classes", "offsets", "upper", "primary"),
+        **_concatenated(examples, "classes", "offsets", "upper"),
     )
 
 
@@ -139,7 +137,6 @@ def _face_example(jaw: Segmentation, model: Model, views: int, rng: np.random.Ge
         offsets,
         torch.from_numpy(face_rings(mesh)),
         torch.full((len(classes),), jaw.jaw == "upper"),
-        torch.from_numpy(jaw.labels != successors(jaw.labels)),
         torch.zeros(len(classes), dtype=torch.int32),
         1,
         pixel_classes,

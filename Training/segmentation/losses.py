@@ -51,8 +51,6 @@ def face_losses(outputs: Outputs, example: FaceExample, contrastive_weight: floa
         "jaw": 0.3 * _judged(outputs.upper, example.upper, of_teeth),
         "boundary": 0.5 * _judged(outputs.boundary, on_boundary, of_faces),
     }
-    if outputs.primary is not None:
-        losses["primary"] = _judged(outputs.primary, example.primary, of_teeth)
     if contrastive_weight:
         losses["contrastive"] = contrastive_weight * contrastive_boundary_loss(
             outputs.features, classes, example.rings, count

@@ -27,8 +27,6 @@ class ModelConfig:
     image_blocks: int
     one_hot: bool
     pose_widths: list[int]
-    # Whether CrossTooth also tells primary teeth from permanent ones.
-    primary_teeth: bool = False
     # The paper's tools in place of ours: pyrender shades the views, and pymeshlab decimates, ignoring curvature.
     renderer: Literal["own", "pyrender"] = "own"
     decimation: Literal["own", "pymeshlab"] = "own"

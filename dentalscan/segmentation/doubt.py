@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from dentalscan.segmentation.result import DOUBTFUL_BELOW
-from dentalscan.segmentation.teeth import JAWS, TO_PRIMARY, Jaw, in_other_jaw, is_primary, slot_of
+from dentalscan.segmentation.teeth import JAWS, TO_PRIMARY, Jaw, in_other_jaw, slot_of
 
 Moves = Mapping[int, int]
 _LIKELY = 0.5
@@ -59,11 +59,6 @@ def alternatives(
         if changes := {old: new for old, new in moves.items() if old != new and old in present}:
             found[number] = changes
     return {number: moves for number, moves in found.items() if number in moves}
-
-
-def can_be_primary(number: int) -> bool:
-    """Whether a primary tooth precedes this one."""
-    return is_primary(number + TO_PRIMARY)
 
 
 def doubt_warnings(beliefs: Beliefs, jaw: Jaw) -> list[str]:

@@ -15,7 +15,7 @@ from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.borders import refine
 from dentalscan.segmentation.confidence import Features, jaw_features, probability, side_features
 from dentalscan.segmentation.config import ModelConfig
-from dentalscan.segmentation.doubt import Beliefs, alternatives, can_be_primary, doubt_warnings
+from dentalscan.segmentation.doubt import Beliefs, alternatives, doubt_warnings
 from dentalscan.segmentation.frames import downsample_for, standard_form
 from dentalscan.segmentation.labelling import Labelling, Pin, label_teeth, turned_round
 from dentalscan.segmentation.networks.model import Model
@@ -118,10 +118,7 @@ def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report:
 
 def _beliefs(config: ModelConfig, coarse: Mesh, labelling: Labelling, features: Features, teeth: list[int]) -> Beliefs:
     places = dict(zip(labelling.numbers[1:].tolist(), probability(features.places, config.calibration), strict=True))
-    if config.primary_teeth:
-        primary = {number: labelling.primary(number) for number in teeth if can_be_primary(number)}
-    else:
-        primary = primary_by_size(coarse, labelling.labels, labelling.jaw)
+    primary = primary_by_size(coarse, labelling.labels, labelling.jaw)
     return Beliefs(
         float(probability(features.jaw, config.jaw_calibration)),
         float(probability(features.side, config.side_calibration)),

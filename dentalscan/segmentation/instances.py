@@ -19,13 +19,12 @@ _MOST = 24
 @dataclass(frozen=True)
 class Evidence:
     """What the network says of F faces: (F, 17) class probabilities, (F, 3) voted centres, and the log-odds that they
-    are an upper jaw's. `areas` is (F,), and so is each face's probability of being on a `primary` tooth."""
+    are an upper jaw's. `areas` is (F,)."""
 
     chances: np.ndarray
     votes: np.ndarray
     upper: float
     areas: np.ndarray
-    primary: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

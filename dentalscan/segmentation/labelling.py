@@ -70,11 +70,6 @@ class Labelling:
         gum = self.evidence.chances[:, 0]
         return float(np.median(1 - gum[gum < 0.5]))
 
-    def primary(self, number: int) -> float:
-        """The network's probability that a tooth is a primary one."""
-        weights = self.evidence.areas * (self.labels == number) + 1e-12
-        return 0.0 if self.evidence.primary is None else float(np.average(self.evidence.primary, weights=weights))
-
     def next_best(self, number: int) -> dict[int, int]:
         """Each tooth's number if this one takes its second likeliest place."""
         teeth = self.numbers[1:]
@@ -152,22 +147,20 @@ def gather_evidence(model: Model, mesh: Mesh) -> Evidence:
     More passes in slightly other poses number no more teeth right, even on validation jaws whose numbers are uncertain.
     """
     answers = side_by_side(lambda mirrored: _answer(model, mesh, mirrored), [False, True])
-    chances, offsets, upper, primary = ((one + other) / 2 for one, other in zip(*answers, strict=True))
+    chances, offsets, upper = ((one + other) / 2 for one, other in zip(*answers, strict=True))
     upper = np.average(upper, weights=1.001 - chances[:, 0])
-    return Evidence(chances, mesh.centroids + offsets, float(upper), mesh.areas, primary)
+    return Evidence(chances, mesh.centroids + offsets, float(upper), mesh.areas)
 
 
 @torch.inference_mode()
 def _answer(model: Model, mesh: Mesh, mirrored: bool) -> tuple[np.ndarray, ...]:
-    """One pass: each face's class probabilities, its step to the crown's centre, its log-odds of an upper jaw, and
-    its probability of being on a primary tooth."""
+    """One pass: each face's class probabilities, its step to the crown's centre, and its log-odds of an upper jaw."""
     inputs, _ = model.crosstooth.inputs(mesh.transformed(_MIRROR) if mirrored else mesh, cameras(model.config.views))
     outputs = model.crosstooth(to_device(inputs, model.device))
     chances, offsets = outputs.classes.softmax(dim=1).cpu().numpy(), outputs.offsets.cpu().numpy()
     if mirrored:
         chances, offsets = np.roll(chances[:, ::-1], 1, axis=1), offsets * [-1, 1, 1]
-    primary = np.zeros(len(chances)) if outputs.primary is None else outputs.primary.sigmoid().cpu().numpy()
-    return chances, offsets, outputs.upper.cpu().numpy(), primary
+    return chances, offsets, outputs.upper.cpu().numpy()
 
 
 def _numbered(mesh: Mesh, evidence: Evidence, jaw: Jaw, pin: Pin | None) -> tuple[Crowns, Numbering]:

@@ -1,4 +1,4 @@
-"""Primary teeth told from the crowns' sizes, for weights whose network does not tell them.
+"""Primary teeth told from the crowns' sizes. The public data has too few children for a network to learn them from.
 
 A second primary molar is half as wide again as the premolar that replaces it. The canine and the first molar in front
 of it are lower than theirs, but so is any erupting tooth, so they count only where that molar does.

@@ -40,7 +40,7 @@ class ToothChart:
                 button = self.buttons[number] = qt.QPushButton()
                 button.checkable = True
                 button.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-                button.connect("clicked()", lambda number=number: clicked(self._primary.get(number, number)))
+                button.connect("clicked()", lambda number=number: clicked(self._primary.get(number) or number))
                 grid.addWidget(button, row, slot + (slot >= SLOTS // 2))
         grid.setVerticalSpacing(2)
         legend = qt.QHBoxLayout()

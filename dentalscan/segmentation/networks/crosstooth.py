@@ -41,7 +41,7 @@ class Inputs:
 @dataclass(frozen=True)
 class Outputs:
     """Per face: (F, 17) class scores, (F, 3) steps to its crown's centre in mm, (F,) log-odds of lying on a
-    boundary, in an upper jaw and on a primary tooth (if the model tells), and the last decoder layer's features.
+    boundary and in an upper jaw, and the last decoder layer's features.
 
     Per view: (V, 17, S / 2, S / 2) class scores."""
 
@@ -49,7 +49,6 @@ class Outputs:
     offsets: Tensor
     boundary: Tensor
     upper: Tensor
-    primary: Tensor | None
     features: Tensor
     pixel_classes: Tensor | None
 
@@ -69,9 +68,6 @@ class CrossTooth(nn.Module):
         self.images = PSPNet(2, CLASSES, config.image_widths, config.image_blocks) if config.views else None
         width = config.widths[0] * (self.points is not None) + CLASSES * (self.images is not None)
         self.fusion = nn.Sequential(nn.Linear(width, 64), nn.ReLU(True), nn.Linear(64, CLASSES + 5))
-        self.primary = nn.Linear(64, 1) if config.primary_teeth else None
-        if self.primary is not None:
-            nn.init.constant_(self.primary.bias, -4)  # few teeth are primary
 
     def inputs(self, mesh: Mesh, rig: list[Camera]) -> tuple[Inputs, Views | None]:
         """What the network reads from a downsampled mesh in the centred jaw frame, on the CPU."""
@@ -99,10 +95,8 @@ class CrossTooth(nn.Module):
                 [run_images(batch.contiguous(memory_format=torch.channels_last)) for batch in batches]
             )
             streams.append(self._back_projected(pixel_classes.detach(), inputs.pixels))
-        fused = self.fusion[1](self.fusion[0](torch.cat(streams, dim=1)))
-        classes, offsets, odds = self.fusion[2](fused).float().split([CLASSES, 3, 2], dim=1)
-        primary = None if self.primary is None else self.primary(fused).float()[:, 0]
-        return Outputs(classes, 3 * offsets, odds[:, 0], odds[:, 1], primary, streams[0], pixel_classes)
+        classes, offsets, odds = self.fusion(torch.cat(streams, dim=1)).float().split([CLASSES, 3, 2], dim=1)
+        return Outputs(classes, 3 * offsets, odds[:, 0], odds[:, 1], streams[0], pixel_classes)
 
     def _back_projected(self, pixel_classes: Tensor, pixels: Tensor) -> Tensor:
         """(F, 17) class probabilities averaged over the views that see each face; zero where none does."""
