@@ -23,7 +23,7 @@ def clinic(tmp_path_factory):
 
 
 def test_fine_tuning_on_a_clinics_table_moves_the_design_towards_its_choices(clinic, tmp_path, capsys):
-    options = ["--max-steps", 12, "--set", "training.batch=2", *FULL_PRECISION, "--cache", clinic / "cache"]
+    options = ["--max-steps", 30, "--set", "training.batch=2", *FULL_PRECISION, "--cache", clinic / "cache"]
     assert run("train", "--data", clinic, "--out", tmp_path, "--init", "shipped", *options) == 0
     assert "not calibrated" in capsys.readouterr().out
     scan, weights = segment(SAMPLE_SCAN), tmp_path / "weights.safetensors"
