@@ -34,6 +34,7 @@ _LEAST_TURN, _OPEN_SHARE = np.radians(15), 0.65  # A funnel has a lip this sharp
 _HOLE_WIDTH, _HOLE_MARGIN = 0.2, 0.4  # mm: a narrower break is a crack, and so near a hole the lip may be in it
 _BLUNT_MARGIN = 1.2  # mm: the same for a stretch without a corner
 _SPIKE_WIDTH, _MOST_SPIKE = 7, 0.8  # bearings and mm: no mucosa has so narrow a notch or peak
+_STEEPEST_RIM = 1.3  # mm of height for each mm along the rim
 _STEP_IN_FLOOR, _ENCLOSED_SHARE = 0.3, 0.8  # mm, and the share of the bearings
 _MOST_SEAM = 0.65  # mm between a body and mucosa that is not joined to it
 _SLOPE_RUN = 0.3  # mm of mucosa whose slope is carried on to a body's wall
@@ -100,6 +101,8 @@ def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
         seen = np.where(is_corner, clear[path] > _HOLE_MARGIN, (clear[path] > _BLUNT_MARGIN) & on_mucosa)
         for values in (radii[path], heights[path]):
             seen &= np.abs(values - median_filter(values, _SPIKE_WIDTH, mode="wrap")) < _MOST_SPIKE
+        if is_open:
+            seen &= ~_climbs_a_wall(radii[path], heights[path], seen)
         lips = (is_corner & seen & on_mucosa & ~outside[path]).sum()
         is_lip = lips >= _OPEN_SHARE * max(seen.sum(), _OPEN_SHARE * BEARINGS)
         return _bridged(radii[path], heights[path], seen, "lip" if is_open else "contact"), bool(is_lip)
@@ -118,6 +121,12 @@ def trace_rim(profiles: Profiles, above: float = -np.inf) -> Rim | None:
     column = np.searchsorted(RADII, CLOSED_RADIUS - 1e-9)
     ring = profiles.heights[:, column]
     return _bridged(np.full(BEARINGS, CLOSED_RADIUS), ring, np.isfinite(ring) & ~profiles.on_teeth[:, column], "closed")
+
+
+def _climbs_a_wall(radii: np.ndarray, heights: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Where a curve stands over its `seen` points more steeply than mucosa can. It has left a blunt lip for a tooth."""
+    ways = np.median(radii) * _bearings_apart(np.flatnonzero(seen))
+    return heights > (heights[seen] + _STEEPEST_RIM * ways).min(axis=1, initial=np.inf) + _STEP_IN_FLOOR
 
 
 def _resampled(profiles: Profiles, rows: np.ndarray) -> np.ndarray:
