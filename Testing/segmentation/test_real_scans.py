@@ -33,6 +33,23 @@ def test_a_sextant_has_two_premolars_and_two_molars(name):
     assert sorted(number % 10 for number in numbers(dentalscan.segment(DATA / "raw" / f"{name}.ply"))) == [4, 5, 6, 7]
 
 
+def test_two_molars_alone_are_numbered_right_or_doubted():
+    whole = dentalscan.segment(DATA / "raw" / "lower-152k.ply")
+    assert not any(tooth.doubtful for tooth in whole.teeth)
+    for pair in ([47, 46], [36, 37]):
+        distances = [np.linalg.norm(whole.mesh.centroids - whole.tooth(number).centroid, axis=1) for number in pair]
+        part = dentalscan.segment(
+            whole.mesh.submesh((np.min(distances, axis=0) < 9) & np.isin(whole.labels, [0, *pair]))
+        )
+        assert numbers(part) == pair or all(tooth.doubtful for tooth in part.teeth)
+
+
+def test_a_real_childs_dentition_is_flagged_and_no_third_molar_is_placed_on_its_base():
+    child = dentalscan.segment(DATA / "teeth3ds" / "upper" / "013TXGFK" / "013TXGFK_upper.obj")
+    assert [child.tooth(number).alternative for number in (15, 25)] == [55, 65]
+    assert "Primary teeth" in " ".join(child.warnings) and child.absent_third_molars == ()
+
+
 def test_casts_in_bite_saved_as_one_mesh_are_refused():
     casts = [dentalscan.read_mesh(DATA / "raw" / f"bite-{jaw}-cast.ply") for jaw in ("upper", "lower")]
     with pytest.raises(DentalScanError, match="both jaws"):

@@ -1,6 +1,7 @@
 """A whole segmentation training run: prepare, fit, validate and write the weights."""
 
 import math
+import sys
 from collections.abc import Collection, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
@@ -61,6 +62,8 @@ def train(
     seen = list(dict.fromkeys([*(model.config.trained_on or ()), *map(signature_of, files)]))
     validation = [path for path in prepared if path in held and not is_among(signature_of(prepared[path]), seen)]
     print(f"{len(files)} jaws for training, {len(validation)} for validation")
+    if init is not None and model.config.trained_on is None:
+        print(f"warning: {init} does not record its training scans, so only this run's are known", file=sys.stderr)
     before = None if init is None else _score(read_model(init), validation)
     model.config = replace(model.config, trained_on=seen)
     odds = np.array([rarity(read_prepared(forms[0])) for forms in files])
