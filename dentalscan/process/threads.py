@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -46,12 +46,20 @@ def threads_to_use() -> int:
 
 
 def side_by_side(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
-    """`function` of each item, on `threads_to_use` threads."""
-    threads = min(threads_to_use(), len(items))
-    if threads < 2:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    """`function` of each item, on `threads_to_use` threads. The caller's is one of them, since its memory is warm."""
+    threads = max(min(threads_to_use(), len(items)), 1)
+    own = len(items) // threads
+    others = [_helpers(threads - 1, os.getpid()).submit(function, item) for item in items[own:]]
+    try:
+        return [*map(function, items[:own]), *(other.result() for other in others)]
+    finally:
+        wait(others)
+
+
+@cache
+def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+    """Kept for the next call, but not for a forked `process`, which has none of its parent's threads."""
+    return ThreadPoolExecutor(count, "dentalscan")
 
 
 @cache
