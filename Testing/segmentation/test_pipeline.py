@@ -84,6 +84,7 @@ def test_a_pinned_number_is_entered_and_its_neighbours_follow():
     assert np.bincount(result.labels[part.labels == 26]).argmax() == 27
     assert np.bincount(result.labels[part.labels == 27]).argmax() == 28
     assert [tooth.number for tooth in result.teeth if tooth.confidence is None] == [27]
+    assert not result.tooth(28).doubtful
 
 
 @pytest.mark.parametrize(

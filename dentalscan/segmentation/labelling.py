@@ -117,9 +117,12 @@ def look_from(model: Model, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, p
         certainty.append(float(evidence.chances[faces, place + 1].mean()))
         places, beside_gap = np.append(places, place), np.append(beside_gap, False)
     chances = without_islands(mesh, chances)
+    network = crowns.chances[np.arange(len(numbering.places)), numbering.places]
+    if pin is not None:  # The network knows nothing of the pin, so its dissent is no cause for doubt.
+        network = np.maximum(network, numbering.confidence)
     features = place_features(
         numbering.confidence[crown_of] * certainty,
-        crowns.chances[crown_of, numbering.places[crown_of]] * certainty,
+        network[crown_of] * certainty,
         np.bincount(chances.argmax(axis=1), mesh.areas, chances.shape[1])[1:],
         beside_gap,
     )
