@@ -1,4 +1,8 @@
-"""Muon (Jordan et al., 2024) for weight matrices, with Adam for the rest."""
+"""Muon (Jordan et al., 2024) for weight matrices, with Adam for the rest.
+
+The step is that of `torch.optim.Muon`, which cannot be used here: it takes no convolution kernels, older torch lacks
+it, and it always works in bfloat16, which is many times slower on a processor without instructions for that.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -6,6 +10,12 @@ from typing import Any
 import torch
 
 _FIRST_WITH_BFLOAT16 = (8, 0)  # CUDA compute capability
+_ADAM_BETAS = (0.9, 0.99)
+_MOMENTUM = 0.93
+_ADAM_STEP_RMS = 0.2  # The root mean square of a typical Adam step, in learning rates.
+_SMALLEST_HIDDEN_SIDE = 24  # A narrower matrix is an input or an output layer, which Adam suits better.
+_NEWTON_SCHULZ_STEPS = 5
+_NEWTON_SCHULZ_QUINTIC = (3.4445, -4.775, 2.0315)  # The coefficients of x, x³ and x⁵.
 
 
 class Muon(torch.optim.AdamW):
@@ -17,7 +27,7 @@ class Muon(torch.optim.AdamW):
             {"params": [p for p in parameters if not _is_hidden_matrix(p)], "weight_decay": 0.0},
             {"params": [p for p in parameters if _is_hidden_matrix(p)], "weight_decay": weight_decay},
         ]
-        super().__init__(groups, lr=lr, betas=(0.9, 0.99), foreach=True)
+        super().__init__(groups, lr=lr, betas=_ADAM_BETAS, foreach=True)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure is not None else None
@@ -29,21 +39,21 @@ class Muon(torch.optim.AdamW):
                     continue
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
                 self.state[weight].setdefault("step", torch.zeros(()))  # Adam looks for it when a run resumes
-                momentum.lerp_(weight.grad, 0.07)
-                direction = weight.grad.lerp(momentum, 0.93).flatten(1)
+                momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+                direction = weight.grad.lerp(momentum, _MOMENTUM).flatten(1)
                 alike.setdefault((len(direction), direction.shape[1]), []).append((weight, direction))
                 weight.grad = None  # so that Adam passes it over
             for shape, members in alike.items():
                 updates = _orthogonalised(torch.stack([direction for _, direction in members]))
                 for (weight, _), update in zip(members, updates, strict=True):
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * 0.2 * max(shape) ** 0.5)
+                    weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * _ADAM_STEP_RMS * max(shape) ** 0.5)
         super().step()
         return loss
 
 
 def _is_hidden_matrix(weight: torch.Tensor) -> bool:
-    return weight.ndim > 1 and min(len(weight), weight[0].numel()) >= 24
+    return weight.ndim > 1 and min(len(weight), weight[0].numel()) >= _SMALLEST_HIDDEN_SIDE
 
 
 def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
@@ -54,7 +64,8 @@ def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     # Half precision is enough, but a processor that has to imitate it is many times slower than in single.
     if x.is_cuda and torch.cuda.get_device_capability(x.device) >= _FIRST_WITH_BFLOAT16:
         x = x.bfloat16()
-    for _ in range(5):
+    a, b, c = _NEWTON_SCHULZ_QUINTIC
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x.mT if tall else x
