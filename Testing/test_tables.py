@@ -12,6 +12,8 @@ SAVED = {
     "semicolons": "sep=;\nscan;tooth;height\na b.stl;36;4,5\nü.stl;46;\n",
     "tabs": "scan\ttooth\theight\na b.stl\t36.0\t4.50 mm\nü.stl\t46\n",
     "titled": "Implant study, 2024,,\n\nscan,tooth,height\n,,\na b.stl,36,4.5\n\nü.stl,46,\n,,\n",
+    "quote in the title": '"Spring study\nscan,tooth,height\na b.stl,36,4.5\nü.stl,46,\n',
+    "wrapped header": 'scan;tooth;"height\n(mm)"\na b.stl;36;4,5\nü.stl;46;\n',
     "renamed": ',Notes, Height (mm) ,TOOTH,File\n,"one,\ntwo","4,5", 36 ,a b.stl\n,,,46, ü.stl\n,just a note\n',
     "alias beside the name": "file,scan,tooth,height\n1,a b.stl,36,4.5\n2,ü.stl,46,\n",
     "two pages": "scan,tooth,height\na b.stl,36,4.5\nscan,tooth,height\nü.stl,46,\n",
@@ -55,6 +57,8 @@ def test_a_single_column_keeps_its_commas_and_windows_paths_open_anywhere(read, 
         ("scan,tooth\na,nan\n", "'nan', which is not a number"),
         ("scan;tooth\na;04.Mai\n", "'04.Mai', which is not a number"),
         ('scan,tooth\n"a,36\nb,46\n', "line 2: a quotation mark is never closed"),
+        ("scan,tooth\na,3\0\0\0", "is damaged"),
+        pytest.param('scan,tooth\n"a,36\n' + "b,46\n" * 30_000, "unclosed quotation mark", id="long open quote"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_line(read, text, message):

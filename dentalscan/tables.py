@@ -5,8 +5,9 @@ import difflib
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,13 @@ from dentalscan.files.atomic import write_text
 from dentalscan.files.paths import PathLike, system_path
 
 MAX_BYTES = 20_000_000
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t,;|"  # The tab is first so that a table of one column keeps the commas in its cells.
+_HEADER_WITHIN_LINES = 200
+_MISSPELT_FROM = 0.85  # The likeness, from 0 to 1, at which an unknown header is taken for a slip of the pen.
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?"
 _UNIT = "(?:mm|°|deg|degrees)"
 _FLAGS = dict.fromkeys(["yes", "y", "true", "1", "x"], True) | dict.fromkeys(["no", "n", "false", "0"], False)
 _END = "\uffff"  # Put on a last line of its own, it lands inside a cell only if a quote was left open.
-_Records = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Row:
             raise self.error(f"{column} is empty")
         return value
 
-    def number(self, column: str) -> Any:
+    def number(self, column: str) -> float | None:
         """A float. Nothing here is counted in thousands, so a comma is a decimal mark. "mm" may follow."""
         if not (value := self.text(column)):
             return None
@@ -52,30 +54,30 @@ class Row:
             raise self.error(f"{column} is {value!r}, which is not a number")
         return float(match[1].replace(",", "."))
 
-    def integer(self, column: str) -> Any:
+    def integer(self, column: str) -> int | None:
         """An int, also where a spreadsheet wrote it as 36.0."""
         value = self.number(column)
         if value is not None and not value.is_integer():
             raise self.error(f"{column} is {self.text(column)!r}, which is not a whole number")
         return None if value is None else int(value)
 
-    def point(self, column: str) -> Any:
+    def point(self, column: str) -> tuple[float, float, float] | None:
         """Three floats, as `parse_point` reads them."""
         try:
             return parse_point(value) if (value := self.text(column)) else None
         except DentalScanError as error:
             raise self.error(f"{column}: {error}") from None
 
-    def choice(self, column: str, options: Iterable[str]) -> Any:
+    def choice(self, column: str, options: Iterable[str]) -> str | None:
         """One of `options`, written in any letter case."""
         known = {_key(option): option for option in options}
         if (value := self.text(column)) and _key(value) not in known:
             raise self.error(f"{column} is {value!r}; use one of {', '.join(known.values())}")
         return known[_key(value)] if value else None
 
-    def flag(self, column: str) -> Any:
+    def flag(self, column: str) -> bool | None:
         """True or False, from yes, no, true, false, 1, 0 and the like."""
-        return _FLAGS.get(self.choice(column, _FLAGS))
+        return _FLAGS.get(self.choice(column, _FLAGS) or "")
 
     def path(self, column: str) -> Any:
         """A Path, taken from the table's own folder unless it is absolute. Either kind of slash will do."""
@@ -107,22 +109,22 @@ def read_table(
     make no difference. `telltales` has a pattern for each column that must not be lost: if the column is absent, an
     unknown header that matches is refused.
     """
-    file, text = Path(path), _read_text(path)
     names = {_key(name): name for name in (*required, *optional)}
     names |= {_key(alias): name for alias, name in (aliases or {}).items()}
-    readings = [_split(text, separator, names, required) for separator in _SEPARATORS]
-    records = max(readings, key=lambda records: _fitness(records, names))
-    if not records:
+    try:
+        (line, header), *body = _records(_read_lines(path), names, required)
+    except csv.Error:
+        raise DentalScanError(f"{path}: has a cell too long to read; look for an unclosed quotation mark") from None
+    if not header:
         raise DentalScanError(f"{path}: has no header row")
-    (line, header), *body = records
     exact = {_key(cell) for cell in header}  # A column under its own name wins over one under an alias.
     names = {key: name for key, name in names.items() if key == _key(name) or _key(name) not in exact}
     columns = [names.get(_key(cell)) for cell in header]
-    _check_header(Row(file, line, {}), header, columns, names, required, telltales or {})
+    _check_header(Row(Path(path), line, {}), header, columns, names, required, telltales or {})
     rows = []
     for line, cells in body:
-        row = Row(file, line, {c: cell for c, cell in zip(columns, cells, strict=False) if c}, required)
-        if cells[-1].endswith(_END):
+        row = Row(Path(path), line, {c: cell for c, cell in zip(columns, cells, strict=False) if c}, required)
+        if cells and cells[-1].endswith(_END):
             raise row.error("a quotation mark is never closed")
         if len(cells) > len(header):
             raise row.error("has more cells than the header; put quotes around a cell that holds the separator")
@@ -151,7 +153,7 @@ def as_text(value: Any) -> Any:
 
 
 def _unguard(cell: str) -> str:
-    return re.sub(r"(^|[;\t\r\n])'(?=[\s'\"]*[-=+@])", r"\1", cell.replace("\0", "")).strip()
+    return re.sub(r"(^|[;\t\r\n])'(?=[\s'\"]*[-=+@])", r"\1", cell).strip()
 
 
 def _plain_minus(text: str) -> str:
@@ -164,43 +166,43 @@ def _key(name: str) -> str:
     return re.sub(r"[\s_.:#*\ufeff-]+", "", bare)
 
 
-def _read_text(path: PathLike) -> str:
+def _read_lines(path: PathLike) -> list[str]:
     try:
         if system_path(path).stat().st_size > MAX_BYTES:
             raise DentalScanError(f"{path}: is larger than {MAX_BYTES // 10**6} MB, the limit for a table")
-        return system_path(path).read_text(encoding="utf-8-sig")
+        with system_path(path).open(encoding="utf-8-sig") as file:
+            lines = file.readlines()
     except UnicodeDecodeError:
         raise DentalScanError(f'{path}: is not UTF-8 text; save it from the spreadsheet as "CSV UTF-8"') from None
     except OSError as error:
         raise DentalScanError(f"{path}: cannot be read ({error.strerror})") from error
+    if any("\0" in line for line in lines):
+        raise DentalScanError(f'{path}: is damaged or is not text; save it from the spreadsheet as "CSV UTF-8"')
+    return lines
 
 
-def _split(text: str, separator: str, names: Mapping[str, str], required: Sequence[str]) -> _Records:
-    """Line numbers and cells, from the likeliest header on, without empty rows and empty cells at a row's end."""
-    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
-    records: _Records = []
-    line = 1
-    try:
-        for raw in reader:
-            cells = [_unguard(cell) for cell in raw]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells and cells != [_END]:
-                records.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error:
-        return []
-    found = [{names.get(_key(cell)) for cell in cells} - {None} for _, cells in records[:100]]
-    scores = [(columns >= set(required), len(columns)) for columns in found]
-    return records[scores.index(max(scores)) :] if scores else []
+def _records(lines: list[str], names: Mapping[str, str], required: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """The header and the rows under it. The header is the line that names the most columns, with any separator."""
+
+    def columns_named(start: int, separator: str) -> tuple[bool, int]:
+        _, cells = next(_split(lines[:_HEADER_WITHIN_LINES], start, separator))
+        columns = {names[key] for key in map(_key, cells) if key in names}
+        return columns >= set(required), len(columns)
+
+    starts = [start for start, line in enumerate(lines[:_HEADER_WITHIN_LINES]) if line.strip()] or [0]
+    return _split(lines, *max(product(starts, _SEPARATORS), key=lambda reading: columns_named(*reading)))
 
 
-def _fitness(records: _Records, names: Mapping[str, str]) -> tuple[int, bool]:
-    """The right separator finds the most columns, and leaves no row longer than the header."""
-    if not records:
-        return -1, False
-    header = records[0][1]
-    return sum(_key(cell) in names for cell in header), all(len(cells) <= len(header) for _, cells in records)
+def _split(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells, from the index `start` on, without the empty cells at its end."""
+    reader = csv.reader([*lines[start:], _END], delimiter=separator, skipinitialspace=True)
+    line = start + 1
+    for raw in reader:
+        cells = [_unguard(cell) for cell in raw] if raw != [_END] else []
+        while cells and not cells[-1]:
+            cells.pop()
+        yield line, cells
+        line = start + reader.line_num + 1
 
 
 def _check_header(
@@ -215,7 +217,7 @@ def _check_header(
     for cell, column in zip(header, columns, strict=True):
         if column and columns.count(column) > 1:
             raise place.error(f"the column {column} appears twice")
-        meant = [absent[key] for key in difflib.get_close_matches(_key(cell), absent, 1, 0.85)]
+        meant = [absent[key] for key in difflib.get_close_matches(_key(cell), absent, 1, _MISSPELT_FROM)]
         meant += [name for name, words in telltales.items() if name not in columns and re.search(words, cell.lower())]
         if meant and not column:
             raise place.error(f"the column {cell!r} is not known; did you mean {meant[0]}?")

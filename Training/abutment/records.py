@@ -59,7 +59,7 @@ def split_records(records: list[Record], share: float) -> tuple[list[Record], li
 
 
 def _record(row: Row) -> Record:
-    tooth = row.integer("tooth")
+    tooth = row.integer("tooth") or 0
     try:
         jaw_of(tooth)
     except DentalScanError as error:
