@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.mesh.reading import SUFFIXES, read_mesh, read_mesh_file
 from dentalscan.mesh.writing import write_mesh
+from Testing.data import ROOT
 from Testing.mesh.sheets import corners, sheet
 
 
@@ -31,6 +34,22 @@ def test_arrays_and_double_precision_survive(tmp_path, suffix):
     np.testing.assert_equal(dict(file.point_arrays), on_points)
     np.testing.assert_array_equal(file.cell_arrays["c"], np.linspace(0, 1, 242))
     assert list(file.point_arrays) == ["b", "a"]
+
+
+def test_every_format_is_read_and_written_without_the_packages_that_a_fresh_slicer_lacks(tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["trimesh", "torch", "safetensors", "manifold3d", "psutil", "threadpoolctl"]))
+from dentalscan.mesh.reading import SUFFIXES, read_mesh
+from dentalscan.mesh.writing import write_mesh
+mesh = read_mesh(sys.argv[1])
+for suffix in SUFFIXES:
+    write_mesh(sys.argv[1] + suffix, mesh)
+    print(len(read_mesh(sys.argv[1] + suffix).faces))
+"""
+    write_mesh(tmp_path / "scan.ply", sheet())
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "scan.ply"], cwd=ROOT, text=True)
+    assert printed.split() == ["242"] * len(SUFFIXES)
 
 
 def test_an_unknown_extension_is_refused(tmp_path):

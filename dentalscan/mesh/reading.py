@@ -22,6 +22,9 @@ SUFFIXES = (".stl", ".ply", ".obj", ".vtk", ".vtp")
 SCANNER_SUFFIXES = (".dcm", ".3oxz", ".3ox", ".dxd", ".cdt", ".rst", ".meditmesh", ".csz", ".cszx")
 _SIGNATURES = {rb"ply[\r\n]+format ": ".ply", rb"# vtk DataFile": ".vtk", rb"(<\?xml[^>]*>\s*)?<VTKFile": ".vtp"}
 _EXPORT = "export the scan from the scanner's software as STL or PLY"
+_SAMPLE_BYTES = 4096
+_MOST_REPEATS_IF_RANDOM = 40  # of one byte in the sample, where 16 are expected. A mesh has far more.
+_LARGEST_COORDINATE = 1e30  # Some programs write a larger number for "no value".
 
 
 def read_mesh(path: PathLike, units: str | None = None) -> Mesh:
@@ -65,7 +68,7 @@ def check_mesh(mesh: Mesh) -> None:
     check_counts(faces=len(mesh.faces))
     if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
         raise truncated(f"a face uses a vertex beyond the {len(mesh.vertices):,} that it holds")
-    if not -1e30 < mesh.vertices.min() <= mesh.vertices.max() < 1e30:
+    if not -_LARGEST_COORDINATE < mesh.vertices.min() <= mesh.vertices.max() < _LARGEST_COORDINATE:
         raise DentalScanError("has NaN or infinite coordinates; export it again")
 
 
@@ -80,7 +83,7 @@ def _format_of(path: Path) -> str:
     if not stat.S_ISREG(status.st_mode):
         raise DentalScanError("is a folder, not a scan" if path.is_dir() else "is not an ordinary file")
     with path.open("rb") as file:
-        head = file.read(4096)
+        head = file.read(_SAMPLE_BYTES)
     if not head.strip() and status.st_size == len(head):
         raise DentalScanError("the file is empty")
     for signature, suffix in _SIGNATURES.items():
@@ -95,7 +98,7 @@ def _format_of(path: Path) -> str:
         raise DentalScanError(f"is an archive; unpack it, or {_EXPORT}")
     if suffix not in SUFFIXES:
         raise DentalScanError(f"is not an STL, PLY, OBJ, VTK or VTP file; {_EXPORT}")
-    if len(head) == 4096 and np.bincount(np.frombuffer(head, np.uint8), minlength=256).max() < 40:
+    if len(head) == _SAMPLE_BYTES and np.bincount(np.frombuffer(head, np.uint8)).max() < _MOST_REPEATS_IF_RANDOM:
         raise DentalScanError(f"looks encrypted: its bytes are random; {_EXPORT}")
     return suffix
 

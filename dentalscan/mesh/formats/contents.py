@@ -11,6 +11,7 @@ from dentalscan.mesh.mesh import Mesh
 
 MAX_FACES = 10_000_000
 PADDING = 1024  # Some programs write a few bytes after the end of a binary file.
+HEAD_BYTES = 1024  # The start of a file, which holds its signature and its SPACE tag.
 Arrays = Mapping[str, np.ndarray]
 
 

@@ -6,18 +6,28 @@ from pathlib import Path
 import numpy as np
 
 from dentalscan.mesh.formats import text
-from dentalscan.mesh.formats.contents import MeshFile, check_counts, find_space, title, triangulate, truncated
+from dentalscan.mesh.formats.contents import (
+    HEAD_BYTES,
+    MeshFile,
+    check_counts,
+    find_space,
+    title,
+    triangulate,
+    truncated,
+)
 from dentalscan.mesh.mesh import Mesh
 
 _VERTEX = re.compile(rb"\n[ \t]*v[ \t](.+)")
 _FACE = re.compile(rb"\n[ \t]*f[ \t]([^\n#]*)")
+_USED_IN_WHOLE_FILE = 0.999  # The least share of its vertices that a whole scan's faces use.
+_LINES_PER_WRITE = 100_000
 
 
 def read(path: Path) -> MeshFile:
     """Polygons are split into fans of triangles."""
     vertex_parts, face_parts, vertex_count, face_count = [], [], 0, 0
     with path.open("rb") as file:
-        space = find_space(file.read(1024))
+        space = find_space(file.read(HEAD_BYTES))
         file.seek(0)
         for block in text.blocks(file):
             face_parts.append(_faces(block, vertex_count))
@@ -27,7 +37,8 @@ def read(path: Path) -> MeshFile:
             check_counts(face_count, vertex_count)
     faces = np.concatenate(face_parts)
     # The format has no count and no end mark. A last line left open, with vertices still unused, gives a cut away.
-    if not block.endswith(b"\n") and re.match(rb"\s*[fv]", block) and len(np.unique(faces)) < 0.999 * vertex_count:
+    is_line_open = not block.endswith(b"\n") and re.match(rb"\s*[fv]", block)
+    if is_line_open and len(np.unique(faces)) < _USED_IN_WHOLE_FILE * vertex_count:
         raise truncated("it stops in the middle of a line")
     return MeshFile(Mesh(np.concatenate(vertex_parts), faces, space))
 
@@ -39,7 +50,7 @@ def write(path: Path, contents: MeshFile) -> None:
         file.write(f"# {title(mesh)}\n")
         vertex = "v %.9g %.9g %.9g\n" if mesh.vertices.dtype == np.float32 else "v %r %r %r\n"
         for line, rows in ((vertex, mesh.vertices), ("f %d %d %d\n", mesh.faces + 1)):
-            for part in np.array_split(rows, len(rows) // 100_000 + 1):
+            for part in np.array_split(rows, len(rows) // _LINES_PER_WRITE + 1):
                 file.write(line * len(part) % tuple(part.ravel().tolist()))
 
 

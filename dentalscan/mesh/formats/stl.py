@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from dentalscan.mesh.formats import text
-from dentalscan.mesh.formats.contents import PADDING, MeshFile, check_counts, find_space, title, truncated
+from dentalscan.mesh.formats.contents import HEAD_BYTES, PADDING, MeshFile, check_counts, find_space, title, truncated
 from dentalscan.mesh.mesh import Mesh
 
 _HEADER = 84
@@ -19,7 +19,7 @@ def read(path: Path) -> MeshFile:
     """Three vertices of its own for every face."""
     size = path.stat().st_size
     with path.open("rb") as file:
-        head = file.read(1024)
+        head = file.read(HEAD_BYTES)
         # Binary files may start with "solid" too, but their face count always has a zero byte.
         if b"\0" not in head and re.search(rb"(?i)solid|facet", head):
             file.seek(0)

@@ -13,7 +13,7 @@ import numpy as np
 from vtkmodules.vtkCommonCore import vtkLogger, vtkOutputWindow, vtkStringArray, vtkStringOutputWindow
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.formats.contents import MeshFile, check_counts, find_space, title, truncated
+from dentalscan.mesh.formats.contents import HEAD_BYTES, MeshFile, check_counts, find_space, title, truncated
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.polydata import arrays_of, points_of, to_polydata, triangles
 
@@ -25,7 +25,7 @@ _XML_COUNT = rb'NumberOf(Points|Polys|Strips|Lines|Verts)="(\d+)"()'
 def read(path: Path) -> MeshFile:
     """Either format, told apart by the first line."""
     with path.open("rb") as file:
-        head = file.read(1024)
+        head = file.read(HEAD_BYTES)
     _check_promises(path, head)
     with _complaints() as complaints:
         polydata = _read_xml(path, head) if b"<VTKFile" in head else _read_legacy(path, head)
