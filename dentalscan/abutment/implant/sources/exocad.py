@@ -90,13 +90,13 @@ def _beside(config: Path, name: str) -> Path:
 
 def _read_xml(path: PathLike) -> ElementTree.Element:
     try:
-        if system_path(path).stat().st_size > MAX_BYTES:
-            raise DentalScanError(f"{path}: is larger than {MAX_BYTES // 10**6} MB, the limit for an XML file")
-        return ElementTree.parse(system_path(path)).getroot()
+        if system_path(path).stat().st_size <= MAX_BYTES:
+            return ElementTree.parse(system_path(path)).getroot()
     except OSError as error:
         raise DentalScanError(f"{path}: cannot be read ({error.strerror})") from error
-    except (ElementTree.ParseError, LookupError, UnicodeError) as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:  # The last two are for its encoding.
         raise DentalScanError(f"{path}: is not one of exocad's XML files ({error})") from None
+    raise DentalScanError(f"{path}: is larger than {MAX_BYTES // 10**6} MB, the limit for an XML file")
 
 
 def _texts(root: ElementTree.Element, tag: str) -> list[str]:
