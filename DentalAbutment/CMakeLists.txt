@@ -6,11 +6,15 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}.py
   ${MODULE_NAME}Lib/__init__.py
   ${MODULE_NAME}Lib/display.py
+  ${MODULE_NAME}Lib/edits.py
   ${MODULE_NAME}Lib/following.py
   ${MODULE_NAME}Lib/inputs.py
   ${MODULE_NAME}Lib/logic.py
   ${MODULE_NAME}Lib/making.py
   ${MODULE_NAME}Lib/nodes.py
+  ${MODULE_NAME}Lib/restoration_display.py
+  ${MODULE_NAME}Lib/restoration_panel.py
+  ${MODULE_NAME}Lib/restoring.py
   ${MODULE_NAME}Lib/result.py
   ${MODULE_NAME}Lib/revising.py
   ${MODULE_NAME}Lib/selftest.py

@@ -5,6 +5,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from DentalAbutmentLib import DentalAbutmentLogic
 from DentalAbutmentLib.following import watch_designs
+from DentalAbutmentLib.restoring import watch_handles
 from DentalAbutmentLib.selftest import DentalAbutmentTest
 from DentalAbutmentLib.staging import register_layout
 from DentalAbutmentLib.widget import DentalAbutmentWidget
@@ -33,4 +34,5 @@ class DentalAbutment(ScriptedLoadableModule):
         )
         slicer.app.connect("startupCompleted()", register)
         slicer.app.connect("startupCompleted()", lambda: watch_designs(slicer.mrmlScene))
+        slicer.app.connect("startupCompleted()", lambda: watch_handles(slicer.mrmlScene))
         slicer.app.connect("startupCompleted()", lambda: register_layout(slicer.mrmlScene))

@@ -82,14 +82,21 @@ def arrange(nodes: DesignNodes) -> None:
         unlist(parameters)
         parameters.SetHideFromEditors(True)
     if nodes.implant:
-        # A drag in any other slice view would pull the point into that view's plane.
-        views = [
-            *nodes_of(scene, "vtkMRMLViewNode"),
-            *(scene.GetSingletonNode(name, "vtkMRMLSliceNode") for name in SECTION_VIEWS),
-        ]
-        nodes.implant.GetDisplayNode().SetSliceProjection(False)
-        for view in filter(None, views):
-            nodes.implant.GetDisplayNode().AddViewNodeID(view.GetID())
+        keep_to_sections(nodes.implant)
+
+
+def keep_to_sections(markups: Any) -> None:
+    """Show points in 3D and the two sections only. A drag in another slice view would pull them into its plane."""
+    scene, display = markups.GetScene(), markups.GetDisplayNode()
+    sections = (scene.GetSingletonNode(name, "vtkMRMLSliceNode") for name in SECTION_VIEWS)
+    display.SetSliceProjection(False)
+    for view in filter(None, (*nodes_of(scene, "vtkMRMLViewNode"), *sections)):
+        display.AddViewNodeID(view.GetID())
+
+
+def set_surface(model: Any, mesh: Mesh, point_arrays: dict[str, np.ndarray] | None = None) -> None:
+    """Give a model a mesh that is in world RAS."""
+    model.SetAndObservePolyData(to_polydata(replace(mesh, vertices=world_to_local(model, mesh.vertices)), point_arrays))
 
 
 def _handles(platform: np.ndarray, axis: np.ndarray) -> np.ndarray:
@@ -108,8 +115,8 @@ def _name_handles(nodes: DesignNodes) -> None:
             nodes.implant.SetNthControlPointLabel(index, name)
 
 
-def show_design(nodes: DesignNodes, design: Design) -> None:
-    """Update all but the implant line."""
+def show_design(nodes: DesignNodes, design: Design, whole: bool) -> None:
+    """Update all but the implant line and the restoration. Unless `whole`, the record holds only the warnings."""
     chosen = design.chosen
     _show_tables(nodes, summary_rows(design), design.parts)
     _show_lines(nodes, design.measurements.lines)
@@ -117,8 +124,7 @@ def show_design(nodes: DesignNodes, design: Design) -> None:
     _name_handles(nodes)
     if chosen:
         preview = nodes.child("preview", "vtkMRMLModelNode", _("abutment preview"), _style_preview)
-        mesh = design.part_mesh(chosen.part)
-        preview.SetAndObservePolyData(to_polydata(replace(mesh, vertices=world_to_local(preview, mesh.vertices))))
+        set_surface(preview, design.part_mesh(chosen.part))
         preview.SetDescription(chosen.part.label)
     else:
         remove(nodes.preview)
@@ -128,7 +134,8 @@ def show_design(nodes: DesignNodes, design: Design) -> None:
     texts |= {f"{name}_source": value.source for name, value in sizes.items()}
     checks = [[check.status, check.reason] for check in chosen.checks] if chosen else []
     pose = design.pose.method if design.pose else None
-    _set_parameters(nodes, texts, record=to_record(design), checks=checks, method=pose)
+    record = to_record(design) if whole else {"warnings": design.warnings}
+    _set_parameters(nodes, texts, record=record, checks=checks, method=pose)
 
 
 def show_problem(nodes: DesignNodes, message: str) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from DentalAbutmentLib import display
+from DentalAbutmentLib import display, edits
 from DentalAbutmentLib.nodes import DesignNodes, designs_in
+from DentalAbutmentLib.restoration_display import clear_restoration, handle_place, show_restoration
 from DentalAbutmentLib.stored import found_again
 from dentalscan.abutment.case import Case
 from dentalscan.abutment.design import Design, design_at
@@ -38,6 +39,11 @@ def changing(nodes: DesignNodes) -> Iterator[None]:
         state["updating"] = before
 
 
+def is_changing(nodes: DesignNodes) -> bool:
+    """Whether DentalScan itself is changing the design's nodes."""
+    return bool(memory(nodes.parameters).get("updating"))
+
+
 def adopt(nodes: DesignNodes, case: Case, keep_moves: bool) -> None:
     """Take a newly found case, whose inputs have been stored. The implant goes where it was found, or stays."""
     with changing(nodes):
@@ -64,13 +70,28 @@ def current_design(nodes: DesignNodes) -> Design:
     """The design for the scene as it is now, in world RAS, with the part that the user chose while it fits."""
     if reason := nodes.parameters.GetParameter("withdrawn"):
         raise DentalScanError(reason)
-    case = _case(nodes)
-    others = {other.tooth: other for other in case.others}
-    others |= {each.tooth: OtherImplant.at(each.tooth, pose) for each in _neighbours(nodes) if (pose := each.pose)}
-    pose = nodes.pose if nodes.is_moved else case.pose
-    design = design_at(replace(case, others=tuple(others[tooth] for tooth in sorted(others))), pose)
+    case, state = found_case(nodes), memory(nodes.parameters)
+    # An edit of the custom abutment alone does not measure the site again.
+    key = [
+        case,
+        nodes.read("crown_motion"),
+        nodes.is_moved,
+        *(each.handles.tolist() for each in (nodes, *_neighbours(nodes))),
+    ]
+    if state.get("measured", (None,))[0] != key:
+        state["measured"] = key, _measure(nodes, case)
+    design = state["measured"][1].edited(edits.settings_of(nodes))
     wanted = nodes.parameters.GetParameter("preferred_part")
     return replace(design, choice=next((each.part for each in design.parts if each.part.label == wanted), None))
+
+
+def _measure(nodes: DesignNodes, case: Case) -> Design:
+    others = {other.tooth: other for other in case.others}
+    others |= {each.tooth: OtherImplant.at(each.tooth, pose) for each in _neighbours(nodes) if (pose := each.pose)}
+    motion = edits.crown_motion(nodes)
+    crown = case.crown if motion is None else case.crown.moved(motion)
+    edited = replace(case, crown=crown, others=tuple(others[tooth] for tooth in sorted(others)))
+    return design_at(edited, nodes.pose if nodes.is_moved else case.pose)
 
 
 def update(nodes: DesignNodes) -> Design | None:
@@ -79,12 +100,18 @@ def update(nodes: DesignNodes) -> Design | None:
         nodes.parameters.UnsetParameter("postponed")
         try:
             design = current_design(nodes)
-            if memory(nodes.parameters).get("placed") is not _case(nodes):
-                adopt(nodes, _case(nodes), keep_moves=True)
-            display.show_design(nodes, design)
+            if memory(nodes.parameters).get("placed") is not found_case(nodes):
+                adopt(nodes, found_case(nodes), keep_moves=True)
+            # The restoration would halve the rate of a drag, so it waits for the end.
+            whole = not any(map(is_dragged, (nodes, *_neighbours(nodes))))
+            if whole and nodes.read("restored"):
+                show_restoration(nodes, design, handle_place(found_case(nodes)))
+            else:
+                clear_restoration(nodes)
+            display.show_design(nodes, design, whole)
             return design
         except DentalScanError as error:
-            display.show_problem(nodes, str(error))
+            _show_problem(nodes, str(error))
             return None
         finally:
             nodes.write("arrangement", _arrangement(nodes).tolist())
@@ -128,12 +155,18 @@ def watch_designs(scene: Any) -> None:
             observe_once(line, line.PointEndInteractionEvent, _on_released)
 
 
+def _show_problem(nodes: DesignNodes, message: str) -> None:
+    clear_restoration(nodes)
+    display.show_problem(nodes, message)
+
+
 def _known_case(nodes: DesignNodes) -> Case | None:
     placement, case = memory(nodes.parameters).get("found", (None, None))
     return case if _same(placement, _placement(nodes)) else None
 
 
-def _case(nodes: DesignNodes) -> Case:
+def found_case(nodes: DesignNodes) -> Case:
+    """The design's case without the user's edits, found again if a scan has changed."""
     case = _known_case(nodes) or found_again(nodes)
     memory(nodes.parameters)["found"] = _placement(nodes), case
     return case
@@ -145,7 +178,7 @@ def _update_or_postpone(nodes: DesignNodes) -> Design | None:
         return update(nodes)
     with changing(nodes):
         nodes.write("arrangement", _arrangement(nodes).tolist())
-        display.show_problem(nodes, _("A scan has changed. Dental Abutment measures again when it is opened."))
+        _show_problem(nodes, _("A scan has changed. Dental Abutment measures again when it is opened."))
         nodes.write("postponed", True)
     return None
 
@@ -163,7 +196,7 @@ def _on_teeth_changed(scan: Any) -> None:
 
 def _on_removed(scene: Any) -> None:
     for nodes in designs_in(scene):
-        if memory(nodes.parameters).get("updating"):
+        if is_changing(nodes):
             return
         if nodes.has_lost_folder:
             remove_design(nodes)
@@ -178,7 +211,7 @@ def _on_moved(node: Any) -> None:
 
 def _follow(scene: Any, moved: Any) -> None:
     designs = designs_in(scene)
-    if any(memory(nodes.parameters).get("updating") for nodes in designs):
+    if any(map(is_changing, designs)):
         return
     for nodes in designs:
         if not _same(nodes.read("arrangement"), _arrangement(nodes)):
@@ -195,8 +228,11 @@ def _on_grabbed(line: Any) -> None:
 def _on_released(line: Any) -> None:
     memory(line)["grabbed"] = False
     for nodes in designs_in(line.GetScene()):
-        if nodes.implant is line and nodes.read("method"):
-            show_sections(nodes)
+        if nodes.implant is line:
+            with one_frame():
+                update_scan(nodes.scan)
+                if nodes.read("method"):
+                    show_sections(nodes)
 
 
 def _placement(nodes: DesignNodes) -> np.ndarray:

@@ -17,6 +17,7 @@ from dentalscan.scene.mrml.nodes import find_child
 from dentalscan.scene.panel.settings import fill
 
 _SIDES = ("buccal", "lingual", "mesial", "distal")
+_WITH_ROTATION = ("scan body", "laboratory")
 
 
 class Inputs:
@@ -37,7 +38,7 @@ class Inputs:
             path.connect("currentPathChanged(QString)", self._read_lists)
         for side, field in self.depths.items():
             field.connect("textChanged(QString)", self._clearing_others(side))
-        self.position_widgets = [ui.sourceBox, ui.scanBodyPath, ui.scanBodyAxisBox, ui.laboratoryPath]
+        self.position_widgets = [ui.sourceBox, ui.scanBodyPath, ui.scanBodyAxisBox, ui.laboratoryPath, ui.interfacePath]
         self.position_widgets += [ui.healingDiameterSpin, ui.healingHeightSpin, *self.depths.values()]
         self.implant_widgets = [ui.implantBox, ui.retentionBox, ui.materialBox]
 
@@ -48,6 +49,7 @@ class Inputs:
             frame.visible = name == source
         needs_tissue = source != "profile" or ui.tissueSelector.currentNode() is not None
         ui.tissueSelector.visible = ui.tissueSelectorLabel.visible = needs_tissue
+        ui.interfaceFrame.visible = source in _WITH_ROTATION
         for side in _SIDES:
             getattr(ui, f"{side}Label").text = side_name(side, tooth) if tooth else side
 
@@ -85,7 +87,10 @@ class Inputs:
             "healing": {"healing_abutment": (ui.healingDiameterSpin.value, ui.healingHeightSpin.value)},
             "laboratory": {"implant_positions": ui.laboratoryPath.currentPath},
         }
-        return sources[ui.sourceBox.currentData]
+        source = ui.sourceBox.currentData
+        return sources[source] | (
+            {"interface": ui.interfacePath.currentPath or None} if source in _WITH_ROTATION else {}
+        )
 
     def jaw_values(self, nodes: DesignNodes) -> list[tuple[Any, Any]]:
         """Each of the jaw's widgets with the value that a design was made from."""
@@ -116,6 +121,7 @@ class Inputs:
             (ui.scanBodyPath, paths.get("scan_body", "")),
             (ui.scanBodyAxisBox, paths.get("scan_body_axis", "")),
             (ui.laboratoryPath, paths.get("implant_positions", "")),
+            (ui.interfacePath, paths.get("interface", "")),
             (ui.healingDiameterSpin, diameter),
             (ui.healingHeightSpin, height),
             *((field, _typed(field, depth) if name == side else "") for name, field in self.depths.items()),

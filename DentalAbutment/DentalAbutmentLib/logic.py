@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from DentalAbutmentLib import display, following, making
+from DentalAbutmentLib import display, edits, following, making, restoring
 from DentalAbutmentLib.nodes import COMPANIONS, DesignNodes, designs_in
 from DentalAbutmentLib.stored import PRESCRIBED, as_first_asked, stored_position
 from dentalscan.abutment.design import Design
@@ -44,6 +45,7 @@ class DentalAbutmentLogic(Logic):
     def __init__(self, scene: Any = None) -> None:
         super().__init__(scene)
         following.watch_designs(self.scene)
+        restoring.watch_handles(self.scene)
 
     def design(
         self,
@@ -87,8 +89,8 @@ class DentalAbutmentLogic(Logic):
     ) -> Steps[Any]:
         """`antagonist` and `tissue_scan` are model nodes. The rest are as for `dentalscan.design_abutment`.
 
-        `position` is its `scan_body`, `scan_body_axis`, `implant_positions`, `healing_abutment`, `probe`, `platform`
-        and `axis`. A laboratory's file is in the coordinates of the scan's own file.
+        `position` is its `scan_body`, `scan_body_axis`, `implant_positions`, `healing_abutment`, `probe`, `platform`,
+        `axis` and `interface`. A laboratory's file is in the coordinates of the scan's own file.
         """
         prescription = prescribe(named_teeth(tooth), system, series, retention, crown_material, catalogue, rules)
         given = making.read_position(modelNode, prescription, position)
@@ -189,8 +191,27 @@ class DentalAbutmentLogic(Logic):
         nodes.parameters.SetParameter("preferred_part", design.parts[rank].part.label)
         following.update(nodes)
 
-    def save_report(self, nodes: DesignNodes | Sequence[DesignNodes], folder: PathLike) -> list[Path]:
-        """Write the JSON file of each design on one scan, and their one report, and return them."""
+    def show_restoration(self, nodes: DesignNodes) -> None:
+        """Add the crown, the custom abutment and their handles to the scene. From then on they follow every change."""
+        restoring.show(nodes)
+
+    def edit_abutment(self, nodes: DesignNodes, **settings: Any) -> None:
+        """Set the custom abutment's `depths`, `profile`, `taper`, `chamfer` or `margin`, as in `CustomSettings`."""
+        restoring.edit(nodes, **settings)
+
+    def move_crown(self, nodes: DesignNodes, motion: ArrayLike) -> None:
+        """Move the crown from its proposed place by a 4 x 4 matrix."""
+        restoring.move_crown(nodes, np.array(motion, float))
+
+    def reset_restoration(self, nodes: DesignNodes) -> None:
+        """Go back to the crown and the custom abutment as they were proposed."""
+        edits.forget_edits(nodes)
+        restoring.show(nodes)
+
+    def save_report(
+        self, nodes: DesignNodes | Sequence[DesignNodes], folder: PathLike, exports: Iterable[str] = ()
+    ) -> list[Path]:
+        """Write the JSON file of each design on one scan, any `exports` as for `write_design`, and one report."""
         chosen = [nodes] if isinstance(nodes, DesignNodes) else list(nodes)
         if len({each.scan for each in chosen}) != 1:
             raise DentalScanError(_("A report covers the designs of one scan"))
@@ -199,4 +220,4 @@ class DentalAbutmentLogic(Logic):
             if design is None:
                 message = _("Tooth {tooth} has no result: {problem}")
                 raise DentalScanError(message.format(tooth=each.tooth, problem=each.parameters.GetParameter("problem")))
-        return write_design([*filter(None, designs)], Path(folder), file_stem(chosen[0].scan))
+        return write_design([*filter(None, designs)], Path(folder), file_stem(chosen[0].scan), exports)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,18 @@ import numpy as np
 import slicer
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
-from DentalAbutmentLib import display, following
+from DentalAbutmentLib import display, edits, following
 from DentalAbutmentLib.nodes import COMPANIONS, DesignNodes, design_nodes
 from DentalAbutmentLib.stored import Position, store
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.implant.given import position_sources, source_files
-from dentalscan.abutment.implant.position import source_at
 from dentalscan.abutment.implant.sources.exocad import RecordedPositions
+from dentalscan.abutment.implant.sources.library import AXES, Library, upright
+from dentalscan.abutment.pipeline import with_interface
 from dentalscan.abutment.prescription import Prescription
 from dentalscan.abutment.scans import Scans, input_files
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.reading import as_mesh
 from dentalscan.scene.application import _, one_frame
 from dentalscan.scene.background import jobs
 from dentalscan.scene.background.task import Steps
@@ -32,14 +35,20 @@ from dentalscan.scene.segmenting import segmentation_steps
 
 def read_position(model: Any, prescription: Prescription, given: Mapping[str, Any]) -> Position:
     """Check and read `design`'s keywords for the implants' positions."""
-    sources = position_sources(prescription.teeth, **given)
-    files = input_files(**source_files(sources, given))
+    interface = given.get("interface")
+    sources = position_sources(
+        prescription.teeth, **{name: value for name, value in given.items() if name != "interface"}
+    )
+    files = input_files(**source_files(sources, given), interface=interface)
+    loaded = with_interface(prescription, interface, sources).interface
+    surface = interface and upright(
+        as_mesh(interface, "mm"), sources.axis if isinstance(sources, Library) else AXES["+z"]
+    )
     if isinstance(sources, RecordedPositions):
         sources = sources.transformed(_file_to_world(model))
-    names = "scan_body", "scan_body_axis", "implant_positions"
-    return Position(
-        sources, files, {name: str(given[name]) for name in names if isinstance(given.get(name), str | Path)}
-    )
+    names = "scan_body", "scan_body_axis", "implant_positions", "interface"
+    paths = {name: str(given[name]) for name in names if isinstance(given.get(name), str | Path)}
+    return Position(sources, files, paths, loaded, surface)
 
 
 def companions_of(model: Any, *models: Any) -> dict[str, Any]:
@@ -73,6 +82,7 @@ def finding_steps(
 
     segmentation, meshes = read_labels(model), {role: world_mesh(node) for role, node in companions.items()}
     inputs = input_files(scan=segmentation, **meshes, **files) | position.files
+    prescription = replace(prescription, interface=position.interface)
     before, scans = state(), Scans(segmentation, **meshes, inputs=inputs)
     designs = yield partial(jobs.design, scans, prescription, position.sources, weights=files["weights"], device=device)
     if state() != before:
@@ -97,10 +107,10 @@ def keep_designs(
         for nodes, design in zip(made, designs, strict=True):
             stack.enter_context(following.changing(nodes))
             display.arrange(nodes)
-            store(nodes, design.case, source_at(position.sources, design.tooth), lists, companions)
-            nodes.write("paths", position.paths)
+            store(nodes, design.case, position, lists, companions)
             if not keep_choice:
                 nodes.parameters.UnsetParameter("preferred_part")
+                edits.forget_edits(nodes)
             following.adopt(nodes, design.case, keep_moves)
         following.update_scan(model)
     follow_visibility(model)

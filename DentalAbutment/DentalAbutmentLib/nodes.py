@@ -67,6 +67,26 @@ class DesignNodes:
         return find_child(self.parameters, "preview")
 
     @property
+    def crown(self) -> Any:
+        """The proposed crown, with its clearance at each point. It is made when the restoration is first shown."""
+        return find_child(self.parameters, "crown")
+
+    @property
+    def custom(self) -> Any:
+        """The custom abutment, if it is sound."""
+        return find_child(self.parameters, "custom")
+
+    @property
+    def margin(self) -> Any:
+        """The closed curve of the custom abutment's margin, which can be dragged."""
+        return find_child(self.parameters, "margin")
+
+    @property
+    def crown_handle(self) -> Any:
+        """The point by which the crown is dragged."""
+        return find_child(self.parameters, "crown handle")
+
+    @property
     def rim(self) -> Any:
         """The mucosa's rim round the implant, where it was seen."""
         return find_child(self.parameters, "rim")

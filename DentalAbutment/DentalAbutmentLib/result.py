@@ -24,13 +24,14 @@ def show_result(ui: Any, designs: Mapping[int, DesignNodes], nodes: DesignNodes 
     warnings = [f"⚠ {warning}" for warning in record.get("warnings", ())]
     ui.warningsLabel.text = "\n".join(warnings) if record else text("problem")
     ui.warningsLabel.visible = bool(ui.warningsLabel.text)
-    ui.valuesLabel.text = _table(table_rows(nodes.table)) if nodes and record and nodes.table else ""
-    ui.checksLabel.text = _table(nodes.read("checks")) if nodes and record else ""
+    ui.valuesLabel.text = html_table(table_rows(nodes.table)) if nodes and record and nodes.table else ""
+    ui.checksLabel.text = html_table(nodes.read("checks")) if nodes and record else ""
     ui.notesLabel.text = "\n".join(record.get("notes", ()))
     labels = [row[0] for row in table_rows(nodes.parts)] if nodes and nodes.parts else []
     fill(ui.partBox, [(label, label) for label in labels], chosen=text("part"))
 
 
-def _table(rows: Iterable[Sequence[str]]) -> str:
+def html_table(rows: Iterable[Sequence[str]]) -> str:
+    """Rows of plain text, for a label."""
     cells = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
     return '<table cellspacing="4">' + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"

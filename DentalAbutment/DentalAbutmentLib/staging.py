@@ -36,11 +36,6 @@ def register_layout(scene: Any) -> None:
             node.AddLayoutDescription(LAYOUT, _DESCRIPTION)
 
 
-def shown_nodes(designs: Collection[DesignNodes], chosen: DesignNodes | None) -> list[Any]:
-    """Every implant's part, and the chosen one's handle and rim. Its lengths are drawn by their captions."""
-    return [each.preview for each in designs] + ([chosen.implant, chosen.rim] if chosen else [])
-
-
 def design_properties(designs: Collection[DesignNodes], chosen: DesignNodes | None, fade_others: bool) -> Properties:
     """The sections outline the design's scans, and captions take the place of Slicer's own labels."""
     wanted: dict[tuple[Any, str], Any] = {}

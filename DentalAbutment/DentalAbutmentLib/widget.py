@@ -13,6 +13,7 @@ from DentalAbutmentLib.following import is_dragged, show_sections
 from DentalAbutmentLib.inputs import Inputs, implant_value, require_complete
 from DentalAbutmentLib.logic import DentalAbutmentLogic
 from DentalAbutmentLib.nodes import DesignNodes
+from DentalAbutmentLib.restoration_panel import RestorationSection
 from DentalAbutmentLib.result import show_result
 from DentalAbutmentLib.revising import Revisions
 from dentalscan.errors import DentalScanError
@@ -20,6 +21,7 @@ from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.cases import case_key, proposed_antagonist, proposed_tissue_scan, shows_scan_body
 from dentalscan.scene.mrml.models import source_of
+from dentalscan.scene.mrml.nodes import placed_points
 from dentalscan.scene.mrml.teeth import statuses
 from dentalscan.scene.mrml.views import look_at_tooth, start_placing, stop_placing
 from dentalscan.scene.panel.base import Panel
@@ -46,6 +48,7 @@ class DentalAbutmentWidget(Panel):
         self.chart = ToothChart(ui.chartFrame, self._on_tooth)
         self.inputs = Inputs(ui)
         self.revisions = Revisions(self)
+        self.restoration = RestorationSection(self)
         self.marked: list[int] = []
         self._shown: tuple[DesignNodes | None, object] = None, None
         self._proposed = self._placing = False
@@ -53,10 +56,10 @@ class DentalAbutmentWidget(Panel):
         ui.partBox.connect("currentIndexChanged(int)", self._on_part)
         self.on_click(ui.applyButton, self.apply)
         self.on_click(ui.placeButton, self._place)
-        self.on_click(ui.foundButton, lambda: self.revisions.start(self._chosen(), self.inputs.position()))
+        self.on_click(ui.foundButton, lambda: self.revisions.start(self.chosen(), self.inputs.position()))
         self.on_click(ui.sectionsButton, self.look)
-        self.on_click(ui.removeButton, lambda: self.logic.remove_design(self._chosen()))
-        self.on_click(ui.exportButton, self._export)
+        self.on_click(ui.removeButton, lambda: self.logic.remove_design(self.chosen()))
+        self.on_click(ui.exportButton, self.save)
         self.on_click(ui.batchButton, self._run_batch)
         self.observers.add(self.logic.scene, [DESIGN_CHANGED], self._on_design_changed)
         patients = [ui.antagonistSelector, ui.tissueSelector, ui.exportPath]
@@ -94,6 +97,7 @@ class DentalAbutmentWidget(Panel):
     def on_scene_replaced(self) -> None:
         self.marked, self._shown, self._proposed = [], (None, None), False
         self.revisions.forget()
+        self.restoration.forget()
         system, series = self.settings.take("systemBox"), self.settings.take("seriesBox")
         if system and series:
             self.settings.assign([(self.ui.implantBox, implant_value(system, series))])
@@ -145,18 +149,25 @@ class DentalAbutmentWidget(Panel):
             self._placing = False
             self.say("")
         self.inputs.show(self.chart.selected)
+        self.restoration.show_state(self.nodes)
         show_result(ui, designs, self.nodes, notation)
         ui.resultFrame.enabled = self.task is None
         ui.placeButton.enabled = self.task is None and self.nodes is not None
         self.revisions.agree(self.revisions.state())
 
     def shown_nodes(self) -> Sequence[Any]:
-        return staging.shown_nodes(self.designs.values(), self.nodes)
+        chosen = self.nodes
+        parts = [node for each in self.designs.values() for node in self.restoration.shown_nodes(each, each == chosen)]
+        return [*parts, chosen.implant, chosen.rim] if chosen else parts
 
     def staging(self) -> tuple[Properties, Mapping[str, Sequence[Caption]]]:
         (properties, captions), nodes = super().staging(), self.nodes
         own = staging.design_properties(self.designs.values(), nodes, self.ui.othersCheck.checked)
         in_3d = [*captions.get(THREE_D, ()), *(staging.handle_captions(nodes) if nodes else ())]
+        if nodes and self.restoration.is_open:
+            own = {**own, **self.restoration.properties(nodes)}
+            if nodes.crown_handle and nodes.crown_handle in self.shown_nodes():
+                in_3d += [Caption(_("Crown"), point, beside=True) for point in placed_points(nodes.crown_handle)]
         return {**properties, **own}, {THREE_D: in_3d, **staging.section_captions(nodes)}
 
     def look(self) -> None:
@@ -238,7 +249,8 @@ class DentalAbutmentWidget(Panel):
             self._proposed = self.task is None and bool(found)
             self.settings.assign(found)
 
-    def _chosen(self) -> DesignNodes:
+    def chosen(self) -> DesignNodes:
+        """The design that is shown, for a button that needs one."""
         assert self.nodes is not None
         return self.nodes
 
@@ -265,24 +277,25 @@ class DentalAbutmentWidget(Panel):
 
     def _on_part(self, rank: int) -> None:
         with self.reporting_errors():
-            self.logic.choose_part(self._chosen(), rank)
+            self.logic.choose_part(self.chosen(), rank)
 
     def _place(self) -> None:
         self.look()
-        self.logic.clear_implant(self._chosen())
-        start_placing(self._chosen().implant)
+        self.logic.clear_implant(self.chosen())
+        start_placing(self.chosen().implant)
         self._placing = True
         self.say(_("In a section, click the platform's centre, then a point on the axis above it."))
 
-    def _export(self) -> None:
+    def save(self, exports: Sequence[str] = ()) -> None:
+        """Save and open the report of the jaw's designs, with these solids where they are sound."""
         ui, source = self.ui, source_of(self.scan)
         folder = ui.exportPath.currentPath or qt.QFileDialog.getExistingDirectory(
             self.parent, _("Choose the folder for the report"), str(source.parent) if source else ""
         )
         if folder:
-            files = self.logic.save_report([nodes for _tooth, nodes in sorted(self.designs.items())], folder)
+            files = self.logic.save_report([nodes for _tooth, nodes in sorted(self.designs.items())], folder, exports)
             self.settings.assign([(ui.exportPath, folder)])
-            self.say(_("Saved {name}").format(name=files[-1].name))
+            self.say(_("Saved {names}").format(names=", ".join(path.name for path in files if path.suffix != ".json")))
             self.open(files[-1])
 
     def _run_batch(self) -> None:

@@ -5,6 +5,9 @@ import json
 import numpy as np
 import slicer
 
+from DentalAbutmentLib.edits import crown_motion
+from dentalscan.abutment.measure.sections import SIDES
+from dentalscan.scene.mrml.nodes import placed_points
 from Testing.desktop.user import MONITOR
 
 MOST_CLICKS = 10
@@ -44,6 +47,7 @@ def test_the_sample_goes_from_apply_to_a_report_with_everything_in_view(user):
         user.resize(MONITOR)
     assert save_report(user, panel)["summary"] == ui.summaryLabel.text
     user.click(ui.detailsSection)
+    user.wait(panel)
     assert ui.valuesLabel.height >= ui.valuesLabel.heightForWidth(ui.valuesLabel.width) > 0
     user.click(ui.detailsSection)
 
@@ -149,3 +153,32 @@ def test_a_design_is_saved_and_reopened_and_still_follows_a_drag(user):
     assert panel.nodes.read("method") == "emergence profile" and not panel.nodes.is_moved
     user.drag(panel.nodes.handles[0], [0, 12], "Yellow")
     assert panel.nodes.read("method") == "entered" and panel.nodes.preview
+
+
+def test_the_margin_and_the_crown_are_dragged_and_exported(user):
+    panel, *_ = designed(user)
+    ui, nodes = panel.ui, panel.nodes
+    user.click(ui.restorationSection)
+    user.wait(panel)
+    assert (
+        nodes.crown.GetDisplayVisibility()
+        and nodes.custom.GetDisplayVisibility()
+        and not nodes.preview.GetDisplayVisibility()
+    )
+    assert "no connection" in ui.customLabel.text and user.sees(ui.solidsButton)
+    user.picture("slicer-restoration")
+
+    before = panel.logic.result(nodes)
+    buccal = before.restoration.custom.margin[SIDES["buccal"]]
+    user.drag(buccal, [0, 5], "Red")
+    lowered = (buccal - panel.logic.result(nodes).restoration.attempt.margin[SIDES["buccal"]]) @ before.pose.axis
+    assert 0.25 < lowered < 0.55
+    user.drag(placed_points(nodes.crown_handle)[0], [0, 5])
+    assert 0.1 < np.linalg.norm(crown_motion(nodes)[:3, 3]) < 0.6 and nodes.pose and not nodes.is_moved
+
+    user.click(ui.proposalButton)
+    panel.open = lambda _path: None
+    user.click(ui.solidsButton)
+    del panel.open
+    assert [path.stem.split("-")[-1] for path in sorted(user.folder.glob("*.stl"))] == ["abutment", "crown", "healing"]
+    user.click(ui.restorationSection)

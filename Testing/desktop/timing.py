@@ -96,6 +96,10 @@ def test_timing(user):
     line.RemoveObserver(observer)
     wall, working = np.ptp(moves, axis=0) / (DRAG_STEPS - 1)
     print(f"Measured: drag: {1 / wall:.1f} updates a second, main thread busy for {working:.3f} s in each")
+    press("show the crown", panel.ui.restorationSection)
+    with longest_stall("move a slider"):
+        panel.ui.taperSlider.value += 10
+        user.wait(panel)
     with longest_stall("save the report"):
         save_report(user, panel)
     with longest_stall("delete the antagonist"):

@@ -70,8 +70,9 @@ class User:
     def click(self, button):
         """Press a button, which must be on the screen without scrolling."""
         self.settle()
-        assert button.enabled and self.sees(button), f"{button.objectName or button.text} cannot be pressed"
-        centre = np.array([min(button.width / 2, 12), min(button.height / 2, 12)])
+        centre = np.array([min(button.width // 2, 12), min(button.height // 2, 12)])
+        is_seen = button.visible and button.visibleRegion().contains(qt.QPoint(*centre.tolist()))
+        assert button.enabled and is_seen, f"{button.objectName or button.text} cannot be pressed"
         self._mouse(button, [centre, centre])
 
     def choose(self, box, text):

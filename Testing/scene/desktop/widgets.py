@@ -82,6 +82,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
 class ctkCollapsibleButton(QtWidgets.QGroupBox):
     PROPERTIES: ClassVar = {"collapsed": bool, "collapsedHeight": int}
+    SIGNALS = ("contentsCollapsed(bool)",)
+    contentsCollapsed = QtCore.Signal(bool)
     text = QtCore.Property(str, lambda self: self.title(), lambda self, text: self.setTitle(text))  # QAbstractButton's
 
     @property
@@ -91,6 +93,7 @@ class ctkCollapsibleButton(QtWidgets.QGroupBox):
     @collapsed.setter
     def collapsed(self, collapsed):
         self.setMaximumHeight(22 if collapsed else 10_000)
+        self.contentsCollapsed.emit(collapsed)
 
 
 class ctkPathLineEdit(QtWidgets.QWidget):
