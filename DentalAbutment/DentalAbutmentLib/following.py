@@ -94,8 +94,8 @@ def _measure(nodes: DesignNodes, case: Case) -> Design:
     return design_at(edited, nodes.pose if nodes.is_moved else case.pose)
 
 
-def update(nodes: DesignNodes) -> Design | None:
-    """Measure again and show the result, or why there is none."""
+def update(nodes: DesignNodes, whole: bool = True) -> Design | None:
+    """Measure again and show the result, or why there is none. Unless `whole`, the restoration is left out."""
     with changing(nodes):
         nodes.parameters.UnsetParameter("postponed")
         try:
@@ -103,7 +103,7 @@ def update(nodes: DesignNodes) -> Design | None:
             if memory(nodes.parameters).get("placed") is not found_case(nodes):
                 adopt(nodes, found_case(nodes), keep_moves=True)
             # The restoration would halve the rate of a drag, so it waits for the end.
-            whole = not any(map(is_dragged, (nodes, *_neighbours(nodes))))
+            whole = whole and not any(map(is_dragged, (nodes, *_neighbours(nodes))))
             if whole and nodes.read("restored"):
                 show_restoration(nodes, design, handle_place(found_case(nodes)))
             else:
@@ -112,6 +112,9 @@ def update(nodes: DesignNodes) -> Design | None:
             return design
         except DentalScanError as error:
             _show_problem(nodes, str(error))
+            return None
+        except ImportError as error:  # A scene that was opened before the first use.
+            _show_problem(nodes, _("DentalScan needs {name}. Press Apply to install it.").format(name=error.name))
             return None
         finally:
             nodes.write("arrangement", _arrangement(nodes).tolist())
@@ -128,11 +131,11 @@ def is_dragged(nodes: DesignNodes) -> bool:
     return bool(nodes.implant and memory(nodes.implant).get("grabbed"))
 
 
-def update_scan(scan: Any) -> None:
+def update_scan(scan: Any, whole: bool = True) -> None:
     """Show each design on a scan, checked against the others, and attend to them from now on."""
     for nodes in designs_in(scan.GetScene()):
         if nodes.scan is scan:
-            update(nodes)
+            update(nodes, whole)
     watch_designs(scan.GetScene())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,15 +17,12 @@ from dentalscan.abutment.output import write_design
 from dentalscan.abutment.pipeline import as_asked, named_teeth
 from dentalscan.abutment.pose import entered_pose
 from dentalscan.abutment.prescription import prescribe
-from dentalscan.abutment.site.gap import find_gaps
-from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.scene.application import _
+from dentalscan.scene.background import jobs
 from dentalscan.scene.background.jobs import Progress
 from dentalscan.scene.background.task import Steps
 from dentalscan.scene.logic import Logic, study_steps
 from dentalscan.scene.mrml.labels import read_labels
-from dentalscan.scene.mrml.models import file_stem
 from dentalscan.scene.segmenting import case_steps
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.teeth import Jaw
@@ -100,7 +98,7 @@ class DentalAbutmentLogic(Logic):
         files = {"catalogue": catalogue, "rules": rules, "weights": weights}
         designs = yield from making.finding_steps(modelNode, prescription, given, companions, files, device)
         single = isinstance(as_asked(designs, tooth), Design)
-        made = making.keep_designs(modelNode, designs, given, companions, files)
+        made = yield from making.keeping_steps(modelNode, designs, given, companions, files)
         return made[0] if single else made
 
     def revise(self, nodes: DesignNodes, *, progress: Progress | None = None, **changes: Any) -> None:
@@ -132,16 +130,18 @@ class DentalAbutmentLogic(Logic):
         designs = yield from making.finding_steps(scan, prescription, given, companions, files, device)
         if nodes.parameters.GetScene():
             designs = tuple(replace(design, case=as_first_asked(nodes, design.case)) for design in designs)
-            making.keep_designs(scan, designs, given, companions, files, keep_moves=position is None, keep_choice=True)
+            yield from making.keeping_steps(
+                scan, designs, given, companions, files, keep_moves=position is None, keep_choice=True
+            )
 
     def number_case_steps(self, modelNode: Any, *, jaw: Jaw | None = None, **options: Any) -> Steps[list[str]]:
         """Number the model and the other jaws of its case where needed. Returns why any of those others was refused."""
         yield from making.numbering_steps(modelNode, jaw=jaw, **options)
         return (yield from case_steps(modelNode, **options))
 
-    def gaps(self, modelNode: Any) -> list[int]:
-        """The places of a numbered scan that could hold an implant."""
-        return [site.tooth for site in find_gaps(read_labels(modelNode))]
+    def implant_jaw_steps(self, scans: Sequence[Any]) -> Steps[Any]:
+        """The one of some numbered scans that is likeliest to hold the implant."""
+        return scans[(yield partial(jobs.implant_jaw, [read_labels(scan) for scan in scans]))]
 
     def withdraw(self, nodes: DesignNodes, reason: str) -> None:
         """Take a design's values away until it is made again."""
@@ -212,12 +212,12 @@ class DentalAbutmentLogic(Logic):
         self, nodes: DesignNodes | Sequence[DesignNodes], folder: PathLike, exports: Iterable[str] = ()
     ) -> list[Path]:
         """Write the JSON file of each design on one scan, any `exports` as for `write_design`, and one report."""
-        chosen = [nodes] if isinstance(nodes, DesignNodes) else list(nodes)
-        if len({each.scan for each in chosen}) != 1:
-            raise DentalScanError(_("A report covers the designs of one scan"))
-        designs = [following.update(each) for each in chosen]  # So that the scene shows what the report says.
-        for each, design in zip(chosen, designs, strict=True):
-            if design is None:
-                message = _("Tooth {tooth} has no result: {problem}")
-                raise DentalScanError(message.format(tooth=each.tooth, problem=each.parameters.GetParameter("problem")))
-        return write_design([*filter(None, designs)], Path(folder), file_stem(chosen[0].scan), exports)
+        designs, stem = making.to_report(nodes)
+        return write_design(designs, Path(folder), stem, exports)
+
+    def save_report_steps(
+        self, nodes: DesignNodes | Sequence[DesignNodes], folder: PathLike, exports: Iterable[str] = ()
+    ) -> Steps[list[Path]]:
+        """The same, in the worker."""
+        designs, stem = making.to_report(nodes)
+        return (yield partial(jobs.report, designs, Path(folder), stem, tuple(exports)))

@@ -29,7 +29,7 @@ from dentalscan.scene.background import jobs
 from dentalscan.scene.background.task import Steps
 from dentalscan.scene.mrml.attachment import follow_visibility
 from dentalscan.scene.mrml.labels import read_labels
-from dentalscan.scene.mrml.models import file_space, landmarks, ras_to, world_mesh
+from dentalscan.scene.mrml.models import file_space, file_stem, landmarks, ras_to, world_mesh
 from dentalscan.scene.segmenting import segmentation_steps
 
 
@@ -90,8 +90,7 @@ def finding_steps(
     return designs
 
 
-@one_frame()
-def keep_designs(
+def keeping_steps(
     model: Any,
     designs: Sequence[Design],
     position: Position,
@@ -99,7 +98,7 @@ def keep_designs(
     files: dict[str, Any],
     keep_moves: bool = False,
     keep_choice: bool = False,
-) -> list[DesignNodes]:
+) -> Steps[list[DesignNodes]]:
     """Store and show designs, in place of any for the same teeth."""
     lists = {name: files[name] and os.path.abspath(files[name]) for name in ("catalogue", "rules")}
     made = [design_nodes(model, design.tooth) for design in designs]
@@ -112,9 +111,28 @@ def keep_designs(
                 nodes.parameters.UnsetParameter("preferred_part")
                 edits.forget_edits(nodes)
             following.adopt(nodes, design.case, keep_moves)
-        following.update_scan(model)
-    follow_visibility(model)
+        following.update_scan(model, whole=False)
+    try:
+        yield None
+    finally:
+        if model.GetScene():
+            with one_frame():
+                following.update_scan(model)
+                follow_visibility(model)
     return made
+
+
+def to_report(nodes: DesignNodes | Sequence[DesignNodes]) -> tuple[list[Design], str]:
+    """One scan's designs and its files' stem. Their nodes are updated, so that the scene shows what the report says."""
+    chosen, designs = [nodes] if isinstance(nodes, DesignNodes) else list(nodes), []
+    if len({each.scan for each in chosen}) != 1:
+        raise DentalScanError(_("A report covers the designs of one scan"))
+    for each in chosen:
+        if (design := following.update(each)) is None:
+            message = _("Tooth {tooth} has no result: {problem}")
+            raise DentalScanError(message.format(tooth=each.tooth, problem=each.parameters.GetParameter("problem")))
+        designs.append(design)
+    return designs, file_stem(chosen[0].scan)
 
 
 def _file_to_world(model: Any) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from DentalAbutmentLib.revising import Revisions
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
+from dentalscan.scene.background.task import Steps
 from dentalscan.scene.mrml.cases import case_key, proposed_antagonist, proposed_tissue_scan, shows_scan_body
-from dentalscan.scene.mrml.models import source_of
+from dentalscan.scene.mrml.models import require_surface, source_of
 from dentalscan.scene.mrml.nodes import placed_points
 from dentalscan.scene.mrml.teeth import statuses
 from dentalscan.scene.mrml.views import look_at_tooth, start_placing, stop_placing
@@ -185,11 +187,27 @@ class DentalAbutmentWidget(Panel):
             self.revisions.start(self.nodes)
         else:
             require_complete(self.inputs.position())
-            self.run(lambda: self.logic.number_case_steps(self.scan, **self.network_options()), self._design)
+            self.run(self._numbering_steps, lambda outcome: self._design(*outcome))
 
-    def _design(self, refusals: list[str]) -> None:
+    def _numbering_steps(self) -> Steps[tuple[Any, list[str]]]:
+        """The scan to design on, and why any other was refused. Only the numbers tell which jaw holds the implant."""
+        scan = self.scan
+        refusals = yield from self.logic.number_case_steps(scan, **self.network_options())
         self.refresh()
-        self._turn_to_implants()
+        jaws = {jaw: model for jaw, (model, _teeth) in self.case_jaws().items()} if scan is self.scan else {}
+        if self.marked:
+            scan = jaws.get(jaw_of(self.marked[0]), scan)
+        elif len(jaws) > 1 and scan is self.guessed_scan and not shows_scan_body(scan):
+            scan = yield from self.logic.implant_jaw_steps(list(jaws.values()))
+        return scan, refusals
+
+    def _design(self, scan: Any, refusals: list[str]) -> None:
+        require_surface(scan)
+        marked, typed = self.marked, self.settings.values(self.inputs.position_widgets)
+        self.ui.scanSelector.setCurrentNode(scan)
+        self.marked = marked
+        self.settings.assign(typed)
+        self.refresh()
         teeth, position = list(self.marked), require_complete(self.inputs.position())
         if len(teeth) > 1:
             position.pop("probe", None)  # Each implant gets its own depth afterwards.
@@ -206,21 +224,6 @@ class DentalAbutmentWidget(Panel):
             self.look()
 
         self.run(lambda: self.logic.design_steps(self.scan, teeth or "all", **options), finished)
-
-    def _turn_to_implants(self) -> None:
-        """Before the jaws were numbered, the user could not know which scan holds the marked teeth or the gap."""
-        jaws, marked, scan = self.case_jaws(), self.marked, self.scan
-        if marked and jaw_of(marked[0]) in jaws:
-            scan = jaws[jaw_of(marked[0])][0]
-        elif not marked and not self.designs:
-            with_gaps = [model for model, teeth in jaws.values() if self.logic.gaps(model)]
-            scan = scan if shows_scan_body(scan) else next(iter(with_gaps), scan)
-        if scan is not self.scan:
-            position = self.settings.values(self.inputs.position_widgets)
-            self.ui.scanSelector.setCurrentNode(scan)
-            self.marked = marked
-            self.settings.assign(position)
-            self.refresh()
 
     def _follow_design(self) -> None:
         """The inputs show what the shown design was made from, whoever made it."""
@@ -270,7 +273,9 @@ class DentalAbutmentWidget(Panel):
 
     def _on_design_changed(self, *_event: object) -> None:
         """During a drag at once, so that the captions are drawn in the same frame as the handle."""
-        if self.nodes and is_dragged(self.nodes):
+        is_dragging = bool(self.nodes and is_dragged(self.nodes))
+        self.workspace.spare_3d_view(is_dragging)
+        if is_dragging:
             self.refresh()
         else:
             self.refresh_soon()
@@ -293,10 +298,13 @@ class DentalAbutmentWidget(Panel):
             self.parent, _("Choose the folder for the report"), str(source.parent) if source else ""
         )
         if folder:
-            files = self.logic.save_report([nodes for _tooth, nodes in sorted(self.designs.items())], folder, exports)
-            self.settings.assign([(ui.exportPath, folder)])
-            self.say(_("Saved {names}").format(names=", ".join(path.name for path in files if path.suffix != ".json")))
-            self.open(files[-1])
+            designs = [nodes for _tooth, nodes in sorted(self.designs.items())]
+            self.run(lambda: self.logic.save_report_steps(designs, folder, exports), self._on_saved)
+
+    def _on_saved(self, files: list[Path]) -> None:
+        self.settings.assign([(self.ui.exportPath, str(files[-1].parent))])
+        self.say(_("Saved {names}").format(names=", ".join(path.name for path in files if path.suffix != ".json")))
+        self.open(files[-1])
 
     def _run_batch(self) -> None:
         paths, options = (

@@ -27,6 +27,7 @@ def save_report(user, panel):
     opened = []
     panel.open = opened.append  # Not in the tester's own browser.
     user.click(panel.ui.exportButton)
+    user.wait(panel)
     del panel.open
     (report,) = opened
     return json.loads(report.with_suffix(".json").read_text(encoding="utf-8"))
@@ -126,7 +127,7 @@ def test_the_data_module_hides_and_deletes_a_design_and_the_other_jaw_still_show
 
 
 def test_a_real_case_takes_at_most_ten_clicks(user):
-    for path in user.real_scans("implant/case/*.ply"):
+    for path in user.real_scans("implant/case/*.ply")[::-1]:  # The upper comes first, and has gaps too.
         slicer.util.loadModel(str(path))
     panel = user.open("DentalAbutment")
     user.choose(panel.ui.implantBox, "OSSTEM R")
@@ -179,6 +180,7 @@ def test_the_margin_and_the_crown_are_dragged_and_exported(user):
     user.click(ui.proposalButton)
     panel.open = lambda _path: None
     user.click(ui.solidsButton)
+    user.wait(panel)
     del panel.open
     assert [path.stem.split("-")[-1] for path in sorted(user.folder.glob("*.stl"))] == ["abutment", "crown", "healing"]
     user.click(ui.restorationSection)

@@ -48,6 +48,16 @@ def longest_stall(step):
     print(f"Measured: {step}: longest stall {wall:.2f} s, main thread busy for at most {working:.2f} s")
 
 
+def drag(user, nodes, view):
+    moves, line, start = [], nodes.implant, nodes.handles[1]
+    observer = line.AddObserver(line.PointModifiedEvent, lambda *_event: moves.append(time.perf_counter()))
+    user.drag(nodes.handles[1], [0, -DRAG_STEPS], view, DRAG_STEPS)
+    line.RemoveObserver(observer)
+    line.SetNthControlPointPositionWorld(1, *start)
+    user.settle()
+    print(f"Measured: drag in view {view}: {(DRAG_STEPS - 1) / np.ptp(moves[:DRAG_STEPS]):.1f} updates a second")
+
+
 def test_timing(user):
     paths = [enlarged(source, user.folder / source.name) for source in (SAMPLE_SCAN, SAMPLE_ANTAGONIST)]
     for path in paths:
@@ -87,15 +97,10 @@ def test_timing(user):
     with longest_stall("change the series"):
         user.choose(panel.ui.implantBox, "STRAUMANN RC")
         user.wait(panel)
-    moves, line = [], panel.nodes.implant
-    observer = line.AddObserver(
-        line.PointModifiedEvent, lambda *_event: moves.append((time.perf_counter(), time.thread_time()))
-    )
-    with longest_stall("drag"):
-        user.drag(panel.nodes.handles[1], [DRAG_STEPS, 0], "Red", DRAG_STEPS)
-    line.RemoveObserver(observer)
-    wall, working = np.ptp(moves, axis=0) / (DRAG_STEPS - 1)
-    print(f"Measured: drag: {1 / wall:.1f} updates a second, main thread busy for {working:.3f} s in each")
+    with longest_stall("drag in a section"):
+        drag(user, panel.nodes, "Red")
+    with longest_stall("drag in 3D"):
+        drag(user, panel.nodes, "1")
     press("show the crown", panel.ui.restorationSection)
     with longest_stall("move a slider"):
         panel.ui.taperSlider.value += 10

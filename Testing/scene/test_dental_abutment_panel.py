@@ -72,6 +72,7 @@ def test_apply_shows_the_design_and_a_drag_updates_all_of_it(desktop, panel, nod
     assert np.allclose(panel.logic.result(apply(desktop, panel)).pose.axis, moved)
     desktop.chosen_files.append(str(tmp_path))
     desktop.click(ui.exportButton)
+    desktop.wait(panel)
     assert desktop.opened == [tmp_path / "sample-lower-36.html"]
     assert json.loads((tmp_path / "sample-lower-36.json").read_text())["retention"] == "screw"
 
@@ -88,6 +89,13 @@ def test_apply_shows_the_design_and_a_drag_updates_all_of_it(desktop, panel, nod
     desktop.click(ui.foundButton)
     desktop.wait(panel)
     assert panel.logic.result(panel.nodes).pose.method == "emergence profile"
+
+
+def test_one_apply_numbers_the_case_turns_to_the_implants_jaw_and_proposes_the_antagonist(desktop, sample):
+    panel = desktop.open("DentalAbutment")
+    upper, lower = (panel.logic.load_scan(path) for path in (SAMPLE_ANTAGONIST, SAMPLE_SCAN))
+    nodes = apply(desktop, panel)
+    assert (nodes.scan, nodes.tooth, nodes.companions) == (lower, 36, {"antagonist": upper})
 
 
 def test_a_changed_input_withdraws_the_design_at_once_and_then_refreshes_it(desktop, panel, nodes):
@@ -178,6 +186,7 @@ def test_several_implants_each_have_their_own_series_and_share_a_report(desktop,
     assert ui.implantBox.currentText == "OSSTEM R" and ui.chosenLabel.text == "45, 46"
     ui.exportPath.currentPath = str(tmp_path)
     desktop.click(ui.exportButton)
+    desktop.wait(panel)
     assert desktop.opened[0].name.endswith("-45-46.html")
     assert [json.loads(path.read_text())["series"] for path in sorted(tmp_path.glob("*-4?.json"))] == ["M", "R"]
     ui.detailsSection.collapsed = False

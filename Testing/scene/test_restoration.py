@@ -81,6 +81,7 @@ def test_the_section_edits_exports_and_is_withdrawn_with_the_design(desktop, sam
     assert panel.logic.result(nodes).case.settings.depths["buccal"] == 1.25 and ui.buccalValue.text == "buccal 1.25"
     ui.exportPath.currentPath = str(tmp_path)
     desktop.click(ui.solidsButton)
+    desktop.wait(panel)
     assert len(list(tmp_path.glob("*.stl"))) == 3
 
     desktop.choose(ui.retentionBox, "Screw")

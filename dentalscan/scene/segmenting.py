@@ -23,7 +23,7 @@ from dentalscan.scene.mrml.labels import (
     unpack,
     write_labels,
 )
-from dentalscan.scene.mrml.models import source_of, world_mesh
+from dentalscan.scene.mrml.models import landmarks, require_surface, source_of, world_mesh
 from dentalscan.scene.mrml.nodes import memory
 from dentalscan.scene.mrml.teeth import TeethNodes, show_teeth
 from dentalscan.segmentation.notation import label
@@ -66,8 +66,8 @@ def segmentation_steps(
     _protect_corrections(model, discard_corrections)
     labelled = _labelled_file(model) if options.get("pin") is None else None
     segmentation = yield partial(jobs.segment, model.GetName(), mesh, labelled=labelled, **options)
+    segmentation = yield from _placed(segmentation, model)
     _protect_corrections(model, discard_corrections)
-    segmentation = unpack(pack(segmentation), model)  # The user may have moved the scan meanwhile.
     return change(
         model, segmentation, corrected=segmentation.corrected or options.get("pin") is not None, notation=numbering
     )
@@ -79,11 +79,12 @@ def case_steps(model: Any, **options: Any) -> Steps[list[str]]:
     for other in other_jaw_scans(model):
         try:
             if not is_segmented(other):
+                yield None
                 name, mesh, labelled = other.GetName(), world_mesh(other), _labelled_file(other)
                 result = yield partial(jobs.segment_if_possible, name, mesh, labelled=labelled, **options)
                 if isinstance(result, str):
                     raise DentalScanError(result)
-                change(other, unpack(pack(result), other), result.corrected, notation_of(model))
+                change(other, (yield from _placed(result, other)), result.corrected, notation_of(model))
         except DentalScanError as error:
             refusals.append(str(error))
     return refusals
@@ -110,6 +111,17 @@ def redo(model: Any) -> TeethNodes:
 def set_notation(model: Any, notation: str) -> TeethNodes:
     """Show the same teeth in FDI, Universal or Palmer numbers."""
     return _store(model, read_labels(model), has_corrections(model), _known(notation))
+
+
+def _placed(result: Segmentation, model: Any) -> Steps[Segmentation]:
+    """A result on the model as it lies now, since the user may have moved it. Its teeth are measured a step ahead."""
+    placed, place = unpack(pack(result), model), (landmarks(model).tolist(), model.GetPolyData().GetMTime())
+    placed.teeth  # noqa: B018
+    yield None
+    require_surface(model)
+    return (
+        placed if place == (landmarks(model).tolist(), model.GetPolyData().GetMTime()) else unpack(pack(result), model)
+    )
 
 
 def _labelled_file(model: Any) -> Path | None:

@@ -6,6 +6,7 @@ import slicer
 
 from dentalscan.resources import RESOURCES, SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.scene.mrml.attachment import watch_scene
+from dentalscan.scene.mrml.cases import group_as_case
 from dentalscan.scene.mrml.models import load_model
 from dentalscan.scene.mrml.terminology import TERMINOLOGY
 
@@ -31,6 +32,7 @@ def register() -> None:
 def load_sample(_source: object = None) -> tuple[Any, Any]:
     """Load the sample scan and, hidden so that the teeth show, its antagonist. Nothing is downloaded."""
     scan, antagonist = (load_model(slicer.mrmlScene, path) for path in (SAMPLE_SCAN, SAMPLE_ANTAGONIST))
+    group_as_case([scan, antagonist])
     antagonist.SetDisplayVisibility(False)
     slicer.util.resetThreeDViews()
     return scan, antagonist

@@ -1,5 +1,6 @@
 """What runs in the worker process. Importing this loads no torch, so Slicer can name these functions."""
 
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -60,14 +61,35 @@ def design(scans: Any, prescription: Any, sources: Any, progress: Progress, **ne
     return design_implants(scans, prescription, sources, ssa3d_predictor(prescription, **network), progress)
 
 
+def implant_jaw(jaws: Sequence[Segmentation], progress: Progress) -> int:
+    """The index of the first jaw that shows an implant, or else of the first with a gap, or else 0."""
+    from dentalscan.abutment.implant.locating import locate
+    from dentalscan.abutment.site.gap import find_gaps
+
+    progress("Looking for implants", 0.0)
+    for index, jaw in enumerate(jaws):
+        with contextlib.suppress(DentalScanError):  # It has no implant and not just one gap.
+            if locate(jaw, (), None).sightings:
+                return index
+    return next((index for index, jaw in enumerate(jaws) if find_gaps(jaw)), 0)
+
+
+def report(*arguments: Any, progress: Progress) -> list[Path]:
+    """Write designs' files."""
+    from dentalscan.abutment.output import write_design
+
+    progress("Writing the report", 0.0)
+    return write_design(*arguments)
+
+
 def study(*arguments: Any, progress: Progress, **options: Any) -> "Study":
     """Run a batch."""
     from dentalscan.study import run_study
 
-    def report(done: int, total: int, _outcome: object) -> None:
+    def count(done: int, total: int, _outcome: object) -> None:
         progress(f"{done} of {total} scans", done / max(total, 1))
 
-    return run_study(*arguments, progress=report, **options)
+    return run_study(*arguments, progress=count, **options)
 
 
 def _advising(error: DentalScanError, advice: str) -> str:

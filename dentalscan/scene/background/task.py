@@ -1,7 +1,8 @@
 """Work that alternates between the scene and the worker process, without threads.
 
 Such work is written once, as a generator that yields a `functools.partial` for each call to make in the worker and
-receives its result. A panel polls the `Task` from a timer; a script waits for it.
+receives its result. It yields None to let the application answer between two long steps of its own.
+A panel polls the `Task` from a timer; a script waits for it.
 """
 
 import time
@@ -14,7 +15,7 @@ from dentalscan.scene.background.jobs import Progress
 from dentalscan.scene.background.worker import Worker
 
 Result = TypeVar("Result")
-Steps = Generator[partial[Any], Any, Result]
+Steps = Generator[partial[Any] | None, Any, Result]
 
 
 class Cancelled(Exception):
@@ -54,7 +55,8 @@ class Task(Generic[Result]):
         """Stop the worker now, and take no further step."""
         if not self._done:
             self._done = self._cancelled = True
-            self._worker.stop()
+            if not self._replies:
+                self._worker.stop()
             self._steps.close()
 
     def wait(self, progress: Progress | None = None) -> Result:
@@ -76,6 +78,9 @@ class Task(Generic[Result]):
         except StopIteration as end:
             self.result, self._done = end.value, True
         else:
-            self._worker.submit(call.func, *call.args, **call.keywords)
-            self.stage, self.fraction = _("Starting"), 0.0
+            if call is None:
+                self._replies.append(None)
+            else:
+                self._worker.submit(call.func, *call.args, **call.keywords)
+                self.stage, self.fraction = _("Starting"), 0.0
             self._done = False

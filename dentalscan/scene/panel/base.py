@@ -9,7 +9,7 @@ import qt
 import slicer
 
 from dentalscan.errors import DentalScanError
-from dentalscan.scene.application import _, one_frame
+from dentalscan.scene.application import _, hold_frame, one_frame
 from dentalscan.scene.mrml.cases import is_bite, proposed_antagonist, scans_in
 from dentalscan.scene.mrml.labels import is_segmented, read_labels
 from dentalscan.scene.mrml.models import first_hit
@@ -38,6 +38,7 @@ class Panel(WorkingPanel):
 
     def __init__(self, parent: Any = None) -> None:
         self.scan: Any = None
+        self.guessed_scan: Any = None  # The scan that the panel chose, and not the user.
         self.teeth: Segmentation | None = None
         self.workspace = Workspace(self.LAYOUT, self._on_ray)
         self.observers, self._scan_observers = Observers(), Observers()
@@ -129,8 +130,8 @@ class Panel(WorkingPanel):
         self.refresh()
         self._look_soon.start()
 
-    @one_frame()
     def exit(self) -> None:
+        hold_frame()  # The next module may change the views again.
         self._entered = False
         open_panels(self.logic.scene).discard(id(self))
         self._look_soon.stop()
@@ -194,7 +195,7 @@ class Panel(WorkingPanel):
         ui, previous = self.ui, self.scan
         self._selectors.update()
         if ui.scanSelector.currentNode() is None:
-            ui.scanSelector.setCurrentNode(self.preferred_scan(scans_in(self.logic.scene)))
+            self._guess_scan(scans_in(self.logic.scene))
         self._watch(ui.scanSelector.currentNode())
         self._read_teeth()
         if self.scan is not previous:
@@ -214,10 +215,11 @@ class Panel(WorkingPanel):
     def _load_case(self) -> None:
         kinds = _("Scans") + " (*.stl *.ply *.obj *.vtk *.vtp)"
         if paths := qt.QFileDialog.getOpenFileNames(self.parent, _("Choose all the scans of one case"), "", kinds):
-            self.run(lambda: self.logic.load_case_steps(paths), self._on_case_loaded)
+            self.run(lambda: self.logic.load_case_steps(paths), self._guess_scan)
 
-    def _on_case_loaded(self, scans: Sequence[Any]) -> None:
-        self.ui.scanSelector.setCurrentNode(self.preferred_scan(scans) or scans[0])
+    def _guess_scan(self, scans: Sequence[Any]) -> None:
+        self.guessed_scan = self.preferred_scan(scans)
+        self.ui.scanSelector.setCurrentNode(self.guessed_scan)
 
     def _watch(self, scan: Any) -> None:
         if scan is not self.scan:

@@ -17,6 +17,7 @@ from dentalscan.scene.panel.captions import Caption, CaptionLayer
 
 THREE_D = "1"
 _FADED_OPACITY = 0.25
+_SPARING_RATE = 3.0  # frames a second
 _CLICK_PIXELS = 4  # A press and a release farther apart than this are a drag, which turns the view.
 # Parts of the window that say nothing about a surface scan, and take a third of a laptop's panel.
 _FOLDED_AWAY = ("DataProbeCollapsibleWidget", "LogoLabel")
@@ -56,7 +57,7 @@ class Workspace:
         self._observers = Observers()
         self._folded: list[Any] = []
         self._slices: dict[Any, tuple[np.ndarray, float]] = {}
-        self._pressed_at = np.zeros(2)
+        self._pressed_at, self._is_pressed, self._usual_rate = np.zeros(2), False, 0.0
         self.is_open = False
 
     def open(self) -> None:
@@ -88,6 +89,12 @@ class Workspace:
                 self.layers[name].show(captions.get(name, ()))
                 view.scheduleRender()
 
+    def spare_3d_view(self, is_dragging: bool) -> None:
+        """During a drag in another view, draw the 3D view less often, as it is slow without a graphics card."""
+        if view := _view(THREE_D):
+            self._usual_rate = self._usual_rate or view.maximumUpdateRate
+            view.maximumUpdateRate = _SPARING_RATE if is_dragging and not self._is_pressed else self._usual_rate
+
     def aspect(self) -> float:
         """The 3D view's width over its height."""
         view = _view(THREE_D)
@@ -111,9 +118,10 @@ class Workspace:
                 show_section(node.GetScene(), node.GetSingletonTag(), plane, height)
 
     def _on_press(self, interactor: Any, _event: str) -> None:
-        self._pressed_at = np.array(interactor.GetEventPosition())
+        self._pressed_at, self._is_pressed = np.array(interactor.GetEventPosition()), True
 
     def _on_release(self, interactor: Any, _event: str) -> None:
+        self._is_pressed = False
         position, renderer = np.array(interactor.GetEventPosition()), _renderer(_view(THREE_D))
         mouse = slicer.mrmlScene.GetSingletonNode("Singleton", "vtkMRMLInteractionNode")
         turning = mouse.GetCurrentInteractionMode() == mouse.ViewTransform
