@@ -30,7 +30,7 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_copy_segments_a_scan_outside_the_checkout(tmp_path, source):
+def test_an_installed_copy_segments_and_trains_outside_the_checkout(tmp_path, source):
     site = tmp_path / "site"
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir", "--disable-pip-version-check"]
     run(sys.executable, "-m", "pip", "install", *offline, "--no-compile", "--target", site, source(tmp_path))
@@ -41,3 +41,9 @@ def test_an_installed_copy_segments_a_scan_outside_the_checkout(tmp_path, source
     run(site / "bin" / "dentalscan", "segment", "scan.ply", "--out", "out", **outside)
     record = json.loads((tmp_path / "out" / "scan.json").read_text())
     assert record["jaw"] == "lower" and len(record["teeth"]) >= 12
+    training = ["--init", "shipped", "--max-steps", "1", "--workers", "0", "--set", "training.variants=1"]
+    run(
+        sys.executable, "-m", "Training", "segmentation", "train", "--data", "out", "--out", "run", *training, **outside
+    )
+    assert (tmp_path / "run" / "weights.safetensors").is_file()
+    assert (site / "Training" / "abutment" / "configs" / "shipped.toml").is_file()
