@@ -9,6 +9,7 @@ import numpy as np
 from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, in_contact, seated
 from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
+from dentalscan.abutment.restoration.crown.mirroring import towards_mirrored
 from dentalscan.abutment.restoration.crown.model import (
     PLACE,
     WEIGHTS,
@@ -185,14 +186,15 @@ def _crown(
     state = seated(
         shape, beliefs[tooth], {name: transform_points(to_side, each[::3]) for name, each in surfaces.items()}
     )
-    rings, opposite = shape.shape(state[WEIGHTS]), opposite_tooth(tooth)
+    rings, opposite = placed(shape.shape(state[WEIGHTS]), state), opposite_tooth(tooth)
     mirrored = opposite if opposite in fits and fits[opposite].residual < MOST_RESIDUAL else None
     if mirrored:
+        rings = towards_mirrored(rings, tooth, model, fits)
         fitted = placed(shape.shape(fits[mirrored].state[WEIGHTS]), fits[mirrored].state)
         detail = fine_detail(fitted, crown_samples(segmentation, mirrored, _DETAIL_SAMPLES))
         rings = rings + _DETAIL_SHARE * detail[..., None] * ring_normals(rings)
     others = teeth.points[~np.isin(numbers, [number for number in site.neighbours if number])]
-    rings = in_contact(transform_points(to_scan(tooth), placed(rings, state)), surfaces, others)
+    rings = in_contact(transform_points(to_scan(tooth), rings), surfaces, others)
     surfaces = {name: kept for name, points in surfaces.items() if len(kept := points[near(rings, points, _KEPT)])}
     return Crown(rings, surfaces, others[near(rings, others, _KEPT)], mirrored)
 

@@ -90,10 +90,12 @@ class CustomAbutment:
 def design_custom(
     demands: Demands, crown: Crown, retention: Retention, base: Base, void: Mesh | None, settings: CustomSettings
 ) -> CustomAbutment:
-    """The first sound abutment among a few angles of its post, or else the one that fails least."""
+    """The first sound abutment among a few post angles and the deepest margin, or the one that fails least."""
     tried = []
-    for axis in _insertion_axes(demands):
-        tried.append(_with_axis(demands, crown, retention, base, void, settings, axis))
+    axes = list(_insertion_axes(demands))
+    is_free = settings.margin is None and not settings.depths
+    for axis, deepest in [*((axis, False) for axis in axes), *([(axes[0], True)] if is_free else [])]:
+        tried.append(_with_axis(demands, crown, retention, base, void, settings, axis, deepest))
         if not tried[-1].failures:
             break
     return min(tried, key=lambda abutment: len(abutment.failures))
@@ -117,6 +119,7 @@ def _with_axis(
     void: Mesh | None,
     settings: CustomSettings,
     axis: np.ndarray,
+    deepest: bool,
 ) -> CustomAbutment:
     frame, rules, is_straight = demands.measurements.frame, demands.rules, axis[2] > 1 - 1e-9
     proposed = frame.local(crown.rings)
@@ -142,14 +145,11 @@ def _with_axis(
 
     margin, about, plan = planned(0)
     room = room_in_crown(plan)
-    if room < rules.post_least and settings.margin is None and not settings.depths:
+    if deepest or (room < rules.post_least and settings.margin is None and not settings.depths):
         # A technician gains the post's height under the mucosa first, as far as the retention allows.
-        deepest = (
-            rules.margin_depth_warn if retention == "cement" else rules.margin_depth_most_screw - 2 * demands.rim_error
-        )
-        margin, about, plan = planned(
-            float(np.clip(rules.post_least - room, 0, max(deepest - max(DEPTHS.values()), 0)))
-        )
+        most = rules.margin_depth_most_cement if retention == "cement" else rules.margin_depth_most_screw
+        spare = max(most - 2 * demands.rim_error - max(DEPTHS.values()), 0)
+        margin, about, plan = planned(spare if deepest else min(rules.post_least - room, spare))
         room = room_in_crown(plan)
     seat = base.interface.top + rules.wall_least - margin[:, 2].mean() if base.interface else 0
     height = max(room, rules.post_least, seat)
