@@ -41,7 +41,7 @@ def sample(jaw="lower"):
 
 @cache
 def small_jaw(jaw="lower", faces=4000):
-    from Training.segmentation.cache import relabelled
+    from Training.segmentation.data.cache import relabelled
 
     return replace(relabelled(sample(jaw), downsample(sample(jaw).mesh, faces)), confidence={})
 

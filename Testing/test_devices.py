@@ -10,7 +10,7 @@ import dentalscan
 from dentalscan import devices
 from dentalscan.errors import DentalScanError
 from dentalscan.resources import SAMPLE_SCAN
-from dentalscan.segmentation.networks import model
+from dentalscan.segmentation.crosstooth import model
 from Testing.data import ROOT
 
 

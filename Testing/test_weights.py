@@ -4,7 +4,7 @@ from safetensors.torch import save_file
 
 from dentalscan.errors import DentalScanError
 from dentalscan.resources import RESOURCES
-from dentalscan.segmentation.networks.model import SHIPPED_WEIGHTS, read_model
+from dentalscan.segmentation.crosstooth.model import SHIPPED_WEIGHTS, read_model
 from dentalscan.weights import load_weights, save_weights
 
 

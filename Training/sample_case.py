@@ -13,17 +13,17 @@ from scipy.optimize import linprog, minimize
 from scipy.spatial.transform import Rotation
 
 from dentalscan.mesh.downsampling import downsample
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import border_sides
-from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA, Jaw
-from Training.segmentation.cache import relabelled
-from Training.segmentation.datasets import find_jaws, load_jaw
-from Training.segmentation.patients import split_by_patient
-from Training.segmentation.variants import in_jaw_frame
+from dentalscan.teeth.numbers import GINGIVA, Jaw, tooth_type
+from Training.segmentation.data.cache import relabelled
+from Training.segmentation.data.datasets import find_jaws, load_jaw
+from Training.segmentation.data.patients import split_by_patient
+from Training.segmentation.data.variants import in_jaw_frame
 from Training.simulation.average import average_jaw
 from Training.simulation.defects import trim
 from Training.simulation.sites import simulate_site
@@ -45,7 +45,9 @@ _SITE: dict[str, Any] = {
 
 def tidy_average(jaws: list[Segmentation], name: Jaw) -> Segmentation:
     """The average of one kind of jaw, with an even rim and smooth gum."""
-    whole = [jaw for jaw in jaws if jaw.jaw == name and [tooth.number % 10 < 8 for tooth in jaw.teeth] == [True] * 14]
+    whole = [
+        jaw for jaw in jaws if jaw.jaw == name and [tooth_type(tooth.number) < 8 for tooth in jaw.teeth] == [True] * 14
+    ]
     jaw = trim(average_jaw(whole), 7.5 if name == "lower" else 11, 0, np.random.default_rng(0))
     far = nearest(jaw.mesh.centroids[jaw.labels != GINGIVA][::20], jaw.mesh.vertices, 1)[0][:, 0] > 3
     far[border_sides(jaw.mesh.faces)] = True

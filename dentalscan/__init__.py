@@ -11,7 +11,7 @@ __version__ = "0.2.0"
 _EXPORTS = {
     "DentalScanError": "dentalscan.errors",
     "Mesh": "dentalscan.mesh.mesh",
-    "read_mesh": "dentalscan.mesh.reading",
+    "read_mesh": "dentalscan.mesh.io.reading",
     "segment": "dentalscan.segmentation.pipeline",
     "design_abutment": "dentalscan.abutment.pipeline",
 }

@@ -25,8 +25,8 @@ from dentalscan.scene.logic import Logic, study_steps
 from dentalscan.scene.mrml.labels import read_labels
 from dentalscan.scene.segmenting import case_steps
 from dentalscan.segmentation.pipeline import segment
-from dentalscan.segmentation.teeth import Jaw
 from dentalscan.study import AbutmentJob, Study
+from dentalscan.teeth.numbers import Jaw
 
 
 class DentalAbutmentLogic(Logic):

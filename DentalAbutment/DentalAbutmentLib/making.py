@@ -23,7 +23,7 @@ from dentalscan.abutment.pipeline import with_interface
 from dentalscan.abutment.prescription import Prescription
 from dentalscan.abutment.scans import Scans, input_files
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.reading import as_mesh
+from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.scene.application import _, one_frame
 from dentalscan.scene.background import jobs
 from dentalscan.scene.background.task import Steps

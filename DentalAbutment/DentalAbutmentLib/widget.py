@@ -32,8 +32,8 @@ from dentalscan.scene.panel.captions import Caption
 from dentalscan.scene.panel.chart import ToothChart
 from dentalscan.scene.panel.workspace import THREE_D
 from dentalscan.scene.segmenting import notation_of
-from dentalscan.segmentation.notation import label
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, jaw_of
+from dentalscan.teeth.notation import label
+from dentalscan.teeth.numbers import ARCH, GINGIVA, jaw_of
 
 _CLICK_REACH = 6.0  # mm from a missing tooth's place, within which a click on the gum chooses it
 

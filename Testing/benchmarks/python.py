@@ -28,7 +28,7 @@ def _after_segmenting(result, folder):
     from dataclasses import replace
     from functools import partial
 
-    from dentalscan.segmentation import editing
+    from dentalscan.segmentation.corrections import editing
     from dentalscan.segmentation.exports import EXPORTS, export
     from dentalscan.segmentation.picture import draw_segmentation
     from dentalscan.segmentation.storage import load_segmentation, save_segmentation
@@ -68,8 +68,8 @@ def abutment(setting):
 
 
 def reading(setting):
-    from dentalscan.mesh.reading import SUFFIXES, read_mesh
-    from dentalscan.mesh.writing import write_mesh
+    from dentalscan.mesh.io.reading import SUFFIXES, read_mesh
+    from dentalscan.mesh.io.writing import write_mesh
     from Testing.saved_files import ascii_stl
 
     mesh = read_mesh(setting.scan)

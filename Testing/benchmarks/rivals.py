@@ -26,7 +26,7 @@ def paper_recipe(setting):
     import pyrender
     import torch
 
-    from dentalscan.segmentation.networks.crosstooth import CrossTooth
+    from dentalscan.segmentation.crosstooth.network import CrossTooth
     from Training.segmentation.config import read_config
 
     network = CrossTooth(read_config("paper")[0]).eval()
@@ -70,7 +70,7 @@ def _decimated(path):
 def _views(mesh, renderer):
     import pyrender
 
-    from dentalscan.segmentation.views import cameras
+    from dentalscan.segmentation.crosstooth.views import cameras
 
     scene, rig = pyrender.Scene(bg_color=[0, 0, 0]), cameras(_VIEWS)
     surface = pyrender.Primitive(mesh.vertices, mesh.vertex_normals, indices=mesh.faces)

@@ -40,8 +40,8 @@ class Setting:
 
 
 def prepare_scan(setting):
-    from dentalscan.mesh.reading import read_mesh
-    from dentalscan.mesh.writing import write_mesh
+    from dentalscan.mesh.io.reading import read_mesh
+    from dentalscan.mesh.io.writing import write_mesh
 
     source, faces = SCANS[setting.name]
     if not setting.scan.exists():
@@ -81,8 +81,8 @@ def prepare_sites(setting):
 def _write_site(jaw, tooth, folder, faces):
     import numpy as np
 
+    from dentalscan.mesh.io.writing import write_mesh
     from dentalscan.mesh.repair import repair
-    from dentalscan.mesh.writing import write_mesh
     from dentalscan.segmentation.result import Segmentation
     from Training.simulation.sites import simulate_site
 

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.cli.main import main
-from dentalscan.mesh.reading import read_mesh
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from Testing.abutment.real import CASE
 from Testing.data import ROOT, needs_data

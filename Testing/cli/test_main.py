@@ -12,7 +12,7 @@ import pytest
 
 from dentalscan.cli.main import build_parser, main
 from dentalscan.cli.running import run_job
-from dentalscan.mesh.reading import read_mesh, read_mesh_file
+from dentalscan.mesh.io.reading import read_mesh, read_mesh_file
 from dentalscan.resources import SAMPLE_SCAN
 from Testing.data import ROOT
 from Testing.mesh.sheets import corners

@@ -8,10 +8,10 @@ import qt
 import slicer
 from vtkmodules.vtkFiltersCore import vtkQuadricDecimation
 
+from dentalscan.mesh.io.reading import read_mesh
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.polydata import from_polydata, to_polydata
-from dentalscan.mesh.reading import read_mesh
 from dentalscan.mesh.topology import subdivide
-from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from Testing.desktop.abutment import save_report
 from Testing.desktop.teeth import buccal_stretch, top_of

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.mesh import LPS_TO_RAS
-from dentalscan.mesh.reading import read_mesh
-from dentalscan.segmentation import editing
+from dentalscan.segmentation.corrections import editing
 from dentalscan.segmentation.exports import EXPORTS, export
 from dentalscan.segmentation.storage import load_segmentation, save_segmentation
 from Testing.mesh.sheets import patient

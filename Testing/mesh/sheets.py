@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.segmentation.arch import typical_centres
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH
+from dentalscan.teeth.arch import typical_centres
+from dentalscan.teeth.numbers import ARCH
 
 
 def quads(side):

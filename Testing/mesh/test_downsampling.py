@@ -10,8 +10,8 @@ from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import edges, half_edges
 from Testing.data import DATA, needs_data
 from Testing.shapes import ball, motion, terrain
-from Training.segmentation.datasets import load_jaw
-from Training.segmentation.metrics import boundary_spacing
+from Training.segmentation.data.datasets import load_jaw
+from Training.segmentation.evaluate.metrics import boundary_spacing
 from Training.simulation.surfaces import waves
 
 seeded = settings(max_examples=12, deadline=None, derandomize=True, database=None)

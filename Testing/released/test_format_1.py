@@ -7,10 +7,10 @@ import torch
 import dentalscan
 from dentalscan.abutment.ssa3d.inference import load_model
 from dentalscan.abutment.ssa3d.prompts import implant_text
-from dentalscan.segmentation import editing
-from dentalscan.segmentation.networks.model import read_model
+from dentalscan.segmentation.corrections import editing
+from dentalscan.segmentation.crosstooth.model import read_model
+from dentalscan.segmentation.crosstooth.views import cameras
 from dentalscan.segmentation.storage import describe, load_segmentation, save_segmentation
-from dentalscan.segmentation.views import cameras
 from dentalscan.study import AbutmentJob, SegmentationJob, run_study
 from Testing.released import unpack
 from Testing.study.jobs import visible

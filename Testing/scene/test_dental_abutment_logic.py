@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from DentalAbutmentLib import DentalAbutmentLogic
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.scene.mrml.models import world_mesh
 from dentalscan.scene.mrml.nodes import nodes_of, placed_points, table_rows

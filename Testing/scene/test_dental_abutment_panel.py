@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import slicer
 
-from dentalscan.mesh.writing import write_mesh
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.scene.mrml.nodes import placed_points, remove
 from Testing.abutment import sites

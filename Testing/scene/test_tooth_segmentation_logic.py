@@ -14,19 +14,19 @@ from vtkmodules.vtkFiltersCore import vtkStripper
 from vtkmodules.vtkFiltersSources import vtkSphereSource
 
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh, read_mesh_file
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.mesh.reading import read_mesh, read_mesh_file
-from dentalscan.mesh.writing import write_mesh
 from dentalscan.resources import SAMPLE_SCAN
 from dentalscan.scene.mrml.models import world_mesh
 from dentalscan.scene.mrml.nodes import remove, table_rows
 from dentalscan.scene.mrml.teeth import teeth_nodes
 from dentalscan.scene.mrml.terminology import TERMINOLOGY, terminology_entry
-from dentalscan.segmentation.teeth import ARCH, PRIMARY
+from dentalscan.teeth.numbers import ARCH, PRIMARY
 from Testing.scene import scenes
 from Testing.scene.scenes import MOTION, everything_shown, segments, shown_numbers
 from ToothSegmentationLib import ToothSegmentationLogic
-from Training.segmentation.datasets import find_jaws, load_jaw
+from Training.segmentation.data.datasets import find_jaws, load_jaw
 
 
 def test_a_scan_is_loaded_segmented_corrected_saved_and_reopened_unchanged(logic, tmp_path):

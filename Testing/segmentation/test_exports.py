@@ -5,11 +5,11 @@ import pytest
 from vtkmodules.vtkIOLegacy import vtkPolyDataReader
 
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.polydata import arrays_of, from_polydata
-from dentalscan.mesh.reading import read_mesh
 from dentalscan.segmentation.exports import export
 from Testing.mesh.sheets import corners, painted
-from Training.segmentation.datasets import find_jaws, load_jaw
+from Training.segmentation.data.datasets import find_jaws, load_jaw
 
 JAW = painted(without=[36])
 

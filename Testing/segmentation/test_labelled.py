@@ -11,15 +11,15 @@ import pytest
 from dentalscan import segment
 from dentalscan.cli.main import main
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.reading import read_mesh, read_mesh_file
-from dentalscan.mesh.writing import write_mesh
+from dentalscan.mesh.io.reading import read_mesh, read_mesh_file
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST
-from dentalscan.segmentation import editing
+from dentalscan.segmentation.corrections import editing
 from dentalscan.segmentation.exports import export
 from dentalscan.segmentation.label_arrays import point_labels
 from dentalscan.segmentation.labelled import read_labelled
-from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.storage import load_segmentation, save_segmentation
+from dentalscan.teeth.notation import to_universal
 from Testing.data import ROOT
 from Testing.mesh.sheets import painted
 

@@ -7,15 +7,15 @@ from scipy.spatial.transform import Rotation
 
 import dentalscan
 from dentalscan.cli.main import main
+from dentalscan.files.tables import read_table
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import concatenate, transform_points
-from dentalscan.mesh.writing import write_mesh
 from dentalscan.segmentation.measures import crown_size
 from dentalscan.segmentation.storage import save_segmentation
-from dentalscan.segmentation.teeth import is_anterior
 from dentalscan.study import SegmentationJob, run_study
-from dentalscan.tables import read_table
+from dentalscan.teeth.numbers import is_anterior
 from Testing.shapes import motion, numbers, sample, small_jaw, terrain
-from Training.segmentation.variants import in_jaw_frame
+from Training.segmentation.data.variants import in_jaw_frame
 
 
 @pytest.mark.parametrize(("number", "turn", "tip"), [(11, 60, 0), (12, -35, 15), (14, 30, 0), (16, 20, 20)])

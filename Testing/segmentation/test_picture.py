@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from dentalscan.segmentation.notation import COLOURS
 from dentalscan.segmentation.picture import draw_segmentation, occlusal_camera
+from dentalscan.teeth.notation import COLOURS
 from Testing.mesh.sheets import painted
 
 

@@ -8,10 +8,10 @@ import dentalscan
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, concatenate, transform_points
 from dentalscan.mesh.repair import weld
-from dentalscan.segmentation.arch import pose_from_labels
-from dentalscan.segmentation.teeth import ARCH
+from dentalscan.teeth.arch import pose_from_labels
+from dentalscan.teeth.numbers import ARCH
 from Testing.shapes import ball, motion, numbers, sample, small_jaw, terrain
-from Training.segmentation.variants import in_jaw_frame
+from Training.segmentation.data.variants import in_jaw_frame
 from Training.simulation import defects
 from Training.simulation.extraction import close_gap, extract
 from Training.simulation.hardware import add_hardware, revolve

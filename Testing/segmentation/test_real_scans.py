@@ -4,13 +4,13 @@ import pytest
 import dentalscan
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import concatenate
-from dentalscan.segmentation.networks.model import load_model
-from dentalscan.segmentation.teeth import ARCH
+from dentalscan.segmentation.crosstooth.model import load_model
+from dentalscan.teeth.numbers import ARCH
 from Testing.data import DATA, needs_data
 from Testing.shapes import numbers
-from Training.segmentation.datasets import find_jaws, load_jaw
-from Training.segmentation.evaluation import run_trials, summarise
-from Training.segmentation.metrics import gum_line_distance
+from Training.segmentation.data.datasets import find_jaws, load_jaw
+from Training.segmentation.evaluate.evaluation import run_trials, summarise
+from Training.segmentation.evaluate.metrics import gum_line_distance
 
 pytestmark = needs_data
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh, read_mesh_file
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import read_mesh, read_mesh_file
 from dentalscan.segmentation.label_arrays import point_labels
 from dentalscan.segmentation.storage import load_segmentation, save_segmentation
 from Testing.mesh.sheets import corners, painted

@@ -12,7 +12,7 @@ import dentalscan
 from dentalscan.errors import DentalScanError
 from dentalscan.files.ledger import Ledger
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
-from dentalscan.segmentation import editing
+from dentalscan.segmentation.corrections import editing
 from dentalscan.segmentation.exports import export
 from dentalscan.segmentation.storage import load_segmentation, save_segmentation
 from dentalscan.study import AbutmentJob, resuming, run_study

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from dentalscan.abutment.implant.sources.probe import Probe, parse_probe
 from dentalscan.errors import DentalScanError
-from dentalscan.segmentation.notation import NOTATIONS, label, parse_tooth
 from dentalscan.study.abutment_job import parse_probes, parse_size, parse_teeth
+from dentalscan.teeth.notation import NOTATIONS, label, parse_tooth
 from Testing.properties import SPACES, in_any_case, seeded, with_either_decimal_mark
 
 PERMANENT = [10 * quadrant + position for quadrant in range(1, 5) for position in range(1, 9)]

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from Training.optimiser import Muon
+from Training.common.optimiser import Muon
 
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="this torch has no Muon")

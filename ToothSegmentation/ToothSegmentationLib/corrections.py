@@ -7,9 +7,9 @@ from dentalscan.scene.mrml.nodes import find_child, remove
 from dentalscan.scene.mrml.teeth import full_name
 from dentalscan.scene.panel.settings import fill
 from dentalscan.scene.segmenting import history
-from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, PRIMARY, in_slot, jaw_of, slot_of
+from dentalscan.teeth.notation import label
+from dentalscan.teeth.numbers import ARCH, PRIMARY, in_slot, jaw_of, slot_of
 
 if TYPE_CHECKING:
     from ToothSegmentationLib.widget import ToothSegmentationWidget

@@ -19,11 +19,11 @@ from dentalscan.scene.mrml.labels import in_file_space, read_labels
 from dentalscan.scene.mrml.models import file_stem
 from dentalscan.scene.mrml.nodes import child, placed_points, share_transform
 from dentalscan.scene.mrml.teeth import TeethNodes
-from dentalscan.segmentation import editing, outlining
+from dentalscan.segmentation.corrections import editing, outlining
 from dentalscan.segmentation.exports import export
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import Jaw
 from dentalscan.study import SegmentationJob, Study
+from dentalscan.teeth.numbers import Jaw
 
 
 class ToothSegmentationLogic(Logic):

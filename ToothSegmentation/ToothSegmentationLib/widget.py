@@ -17,9 +17,9 @@ from dentalscan.scene.panel.base import Panel
 from dentalscan.scene.panel.chart import ToothChart
 from dentalscan.scene.panel.settings import fill
 from dentalscan.scene.segmenting import has_corrections, notation_of
-from dentalscan.segmentation.notation import NOTATIONS, label, with_alternative
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, jaw_of, successor
+from dentalscan.teeth.notation import NOTATIONS, label, with_alternative
+from dentalscan.teeth.numbers import ARCH, GINGIVA, jaw_of, successor
 from ToothSegmentationLib.corrections import Corrections
 from ToothSegmentationLib.logic import ToothSegmentationLogic
 

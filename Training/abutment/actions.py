@@ -5,21 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dentalscan.abutment.ssa3d.inference import Model, load_model
+from dentalscan.abutment.ssa3d.inference import AbutmentModel, load_model
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.abutment.ssa3d.prediction import SHIPPED_WEIGHTS
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_text
-from dentalscan.mesh.picture import save_picture
-from Training.abutment import training
-from Training.abutment.ablation import run_ablation
-from Training.abutment.clip import write_prompts
-from Training.abutment.datasets import held_out_sources, training_examples
-from Training.abutment.evaluation import PAPER_IOU, score, score_table, triple
-from Training.abutment.examples import Example, prepare
-from Training.abutment.picture import draw_reconstructions
+from dentalscan.mesh.render.picture import save_picture
+from Training.abutment.data.clip import write_prompts
+from Training.abutment.data.datasets import held_out_sources, training_examples
+from Training.abutment.data.examples import Example, prepare
+from Training.abutment.evaluate.ablation import run_ablation
+from Training.abutment.evaluate.evaluation import PAPER_IOU, score, score_table, triple
+from Training.abutment.evaluate.picture import draw_reconstructions
 from Training.abutment.settings import CONFIGS, Settings, settings_of
-from Training.configuration import load_config
+from Training.abutment.train import training
+from Training.common.configuration import load_config
 
 _PICTURED = 4
 
@@ -87,11 +87,11 @@ def _cache(args: Namespace) -> Path:
     return args.cache or args.out / "cache"
 
 
-def _model(name: str, device: str) -> Model:
+def _model(name: str, device: str) -> AbutmentModel:
     return load_model(SHIPPED_WEIGHTS if name == "shipped" else Path(name), device)
 
 
-def _known(model: Model, examples: list[Example]) -> list[Example]:
+def _known(model: AbutmentModel, examples: list[Example]) -> list[Example]:
     return [example for example in examples if example.label.implant in model.embeddings]
 
 

@@ -19,10 +19,11 @@ from dentalscan.abutment.pipeline import design_abutment
 from dentalscan.abutment.site.surfaces import sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.pipeline import segment
-from Training.segmentation.datasets import find_jaws, load_jaw
+from dentalscan.teeth.numbers import tooth_type
+from Training.common.tables import markdown
+from Training.segmentation.data.datasets import find_jaws, load_jaw
 from Training.simulation.motion import random_motion
 from Training.simulation.sites import KINDS, SimulatedSite, UnsuitableSite, simulate_site
-from Training.tables import markdown
 
 # The error that each quantity may have, in millimetres or degrees.
 LIMITS = {
@@ -50,7 +51,7 @@ def simulated_sites(paths: Sequence[Path], noise: float, seed: int, **features: 
     kind = next(kinds)
     for attempt, path in enumerate(itertools.cycle(paths)):
         rng, jaw = np.random.default_rng([seed, attempt]), load_jaw(path)
-        tooth = int(rng.choice([tooth.number for tooth in jaw.teeth if tooth.number % 10 != 8]))
+        tooth = int(rng.choice([tooth.number for tooth in jaw.teeth if tooth_type(tooth.number) != 8]))
         try:
             site = simulate_site(jaw, tooth, kind, rng, antagonist=True, noise=noise, **features)
         except UnsuitableSite:

@@ -22,6 +22,7 @@ from dentalscan.abutment.restoration.crown.model import (
     row_of,
 )
 from dentalscan.mesh.mesh import unit
+from dentalscan.teeth.numbers import tooth_type
 
 _REACH, _MIXED_REACH = 2.0, 1.0  # teeth over which like entries stay correlated, and unlike ones
 _MIXED = 0.5  # the share of the correlation between unlike entries that is kept
@@ -42,7 +43,7 @@ def learn_arch(jaws: Sequence[Mapping[int, CrownFit]], shapes: Sequence[ShapeMod
         replace(shape, symmetry=_symmetry(states[:, [kind, PLACES + kind], WEIGHTS]))
         for kind, shape in enumerate(shapes)
     ]
-    whole = np.array([sum(t % 10 <= KINDS for t in fits) == 2 * KINDS for fits in jaws] * 2)
+    whole = np.array([sum(tooth_type(t) <= KINDS for t in fits) == 2 * KINDS for fits in jaws] * 2)
     states = states[whole][..., :SHARED].reshape(-1, 2, PLACES, SHARED)
 
     mean = np.nanmean(states[:, :, :KINDS], axis=(0, 1))

@@ -26,20 +26,20 @@ def add_commands(commands: Any) -> None:
 def _train(args: argparse.Namespace) -> None:
     from dentalscan.abutment.restoration.crown.model import save_model
     from Training.crowns.training import learn_model
-    from Training.segmentation.datasets import find_jaws
+    from Training.segmentation.data.datasets import find_jaws
 
     save_model(args.out, learn_model(find_jaws(args.data)))
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     from Training.crowns.evaluation import crown_errors, table
-    from Training.segmentation.datasets import find_jaws
+    from Training.segmentation.data.datasets import find_jaws
 
     print(table(crown_errors(find_jaws(args.data), args.teeth, args.model)))
 
 
 def _abutments(args: argparse.Namespace) -> None:
     from Training.crowns.soundness import report
-    from Training.segmentation.datasets import find_jaws
+    from Training.segmentation.data.datasets import find_jaws
 
     report(find_jaws(args.data), args.sites)

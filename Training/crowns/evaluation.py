@@ -8,17 +8,17 @@ import numpy as np
 from scipy.spatial import cKDTree
 from tqdm import tqdm
 
-from dentalscan.abutment.restoration.crown.model import SHIPPED_MODEL, load_model, opposite_tooth
+from dentalscan.abutment.restoration.crown.model import SHIPPED_MODEL, load_model
 from dentalscan.abutment.restoration.crown.proposal import propose_crowns
 from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.site.surfaces import distances_to, sample_evenly
 from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
-from dentalscan.segmentation.arch import pose_from_labels
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import slot_of
-from Training.segmentation.datasets import load_jaw
+from dentalscan.teeth.arch import pose_from_labels
+from dentalscan.teeth.numbers import contralateral, slot_of, tooth_type
+from Training.common.tables import markdown
+from Training.segmentation.data.datasets import load_jaw
 from Training.simulation.extraction import erase
-from Training.tables import markdown
 
 METHODS = ("Proposed", "Proposed, without the opposite tooth", "Mirrored")
 _ICP_ROUNDS = 15
@@ -30,10 +30,10 @@ def crown_errors(paths: Sequence[Path], per_jaw: int, model: Path | None = None)
     for index, path in enumerate(tqdm(paths, "jaws", disable=None)):
         scan = load_jaw(path)
         present = [tooth.number for tooth in scan.teeth]
-        paired = [tooth for tooth in present if tooth % 10 < 8 and opposite_tooth(tooth) in present]
+        paired = [tooth for tooth in present if tooth_type(tooth) < 8 and contralateral(tooth) in present]
         for tooth in np.random.default_rng(index).permutation(paired)[:per_jaw].tolist():
             real = sample_evenly(scan.mesh.submesh(scan.labels == tooth), 10).points
-            scans = without(scan, [tooth]), without(scan, [tooth, opposite_tooth(tooth)])
+            scans = without(scan, [tooth]), without(scan, [tooth, contralateral(tooth)])
             arch = load_model(scan.jaw, model or SHIPPED_MODEL)
             crowns = [propose_crowns(each, [site_at(each, tooth)], model=arch)[0].mesh for each in scans]
             for method, crown in zip(METHODS, [*crowns, mirrored(scans[0], tooth)], strict=True):
@@ -51,11 +51,11 @@ def mirrored(scan: Segmentation, tooth: int) -> Mesh:
     """The baseline: the opposite tooth, mirrored, and moved so that its neighbours lie on the gap's."""
     present = {each.number for each in scan.teeth}
     paired = sorted(
-        (n for n in present if opposite_tooth(n) in present), key=lambda n: abs(slot_of(n) - slot_of(tooth))
+        (n for n in present if contralateral(n) in present), key=lambda n: abs(slot_of(n) - slot_of(tooth))
     )[:2]
     target, source = (
         sample_evenly(scan.mesh.submesh(np.isin(scan.labels, numbers)), density).points
-        for numbers, density in ((paired, 30), ([opposite_tooth(n) for n in paired], 3))
+        for numbers, density in ((paired, 30), ([contralateral(n) for n in paired], 3))
     )
     matrix = np.linalg.inv(scan.pose) @ np.diag([-1.0, 1, 1, 1]) @ scan.pose
     matrix[:3, 3] += target.mean(0) - transform_points(matrix, source).mean(0)
@@ -66,7 +66,7 @@ def mirrored(scan: Segmentation, tooth: int) -> Mesh:
         step[:3, :3] = nearest_rotation((matches - matches.mean(0)).T @ (moved - moved.mean(0)))
         step[:3, 3] = matches.mean(0) - step[:3, :3] @ moved.mean(0)
         matrix = step @ matrix
-    return scan.mesh.submesh(scan.labels == opposite_tooth(tooth)).transformed(matrix)
+    return scan.mesh.submesh(scan.labels == contralateral(tooth)).transformed(matrix)
 
 
 def table(errors: dict[str, list[float]]) -> str:

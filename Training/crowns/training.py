@@ -11,11 +11,11 @@ from dentalscan.abutment.restoration.crown.model import KINDS, ArchModel
 from dentalscan.abutment.site.surfaces import Samples
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import unit
-from dentalscan.segmentation.arch import typical_centres
-from dentalscan.segmentation.teeth import JAWS, SLOTS, Jaw
+from dentalscan.teeth.arch import typical_centres
+from dentalscan.teeth.numbers import JAWS, SLOTS, Jaw, tooth_type
 from Training.crowns.arches import learn_arch
 from Training.crowns.shapes import learn_shape
-from Training.segmentation.datasets import load_jaw
+from Training.segmentation.data.datasets import load_jaw
 
 _SAMPLES, _FITTED = 1500, 400  # of each crown
 _LEAST_JAWS = 5
@@ -32,7 +32,9 @@ def learn_model(paths: Sequence[Path]) -> dict[Jaw, ArchModel]:
         samples = {tooth.number: crown_samples(scan, tooth.number, _SAMPLES) for tooth in scan.teeth}
         jaws[scan.jaw].append({tooth: (each, first_pose(scan, tooth, each)) for tooth, each in samples.items()})
     for jaw, scans in jaws.items():
-        if (whole := sum(sum(tooth % 10 <= KINDS for tooth in teeth) == 2 * KINDS for teeth in scans)) < _LEAST_JAWS:
+        if (
+            whole := sum(sum(tooth_type(tooth) <= KINDS for tooth in teeth) == 2 * KINDS for teeth in scans)
+        ) < _LEAST_JAWS:
             raise DentalScanError(f"{whole} {jaw} jaws have all fourteen teeth, and the model needs {_LEAST_JAWS}")
     return {jaw: _learn_jaw(jaw, scans) for jaw, scans in jaws.items()}
 
@@ -42,13 +44,13 @@ def _learn_jaw(jaw: Jaw, scans: Sequence[Teeth]) -> ArchModel:
     shapes = []
     for kind in tqdm(range(1, KINDS + 1), f"{jaw} crowns", disable=None):
         crowns, poses = zip(
-            *(each for teeth in scans for tooth, each in teeth.items() if tooth % 10 == kind), strict=True
+            *(each for teeth in scans for tooth, each in teeth.items() if tooth_type(tooth) == kind), strict=True
         )
         distal = centres[SLOTS // 2 + kind] - centres[SLOTS // 2 + kind - 2]
         shapes.append(learn_shape(crowns, poses, unit(np.cross([0, 0, 1], distal)), kind <= _LAST_FRONT_TOOTH))
     fits = [
         {
-            tooth: fit_crown(shapes[min(tooth % 10, KINDS) - 1], samples.thinned(_FITTED), pose)
+            tooth: fit_crown(shapes[min(tooth_type(tooth), KINDS) - 1], samples.thinned(_FITTED), pose)
             for tooth, (samples, pose) in teeth.items()
         }
         for teeth in scans

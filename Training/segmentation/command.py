@@ -83,15 +83,15 @@ def _options(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]:
 
 
 def _scans(args: argparse.Namespace) -> list[Path]:
-    from Training.segmentation.datasets import find_jaws
-    from Training.segmentation.patients import listed_in
+    from Training.segmentation.data.datasets import find_jaws
+    from Training.segmentation.data.patients import listed_in
 
     return listed_in(find_jaws(args.data), args.split) if args.split else find_jaws(args.data)
 
 
 def _run_settings(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
     """The configs and the options of `train`."""
-    from dentalscan.segmentation.networks.model import SHIPPED_WEIGHTS
+    from dentalscan.segmentation.crosstooth.model import SHIPPED_WEIGHTS
     from Training.segmentation.config import read_config
 
     overrides, options = _options(args)
@@ -106,23 +106,23 @@ def _print_scores(scores: dict[str, float]) -> None:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from Training.segmentation.training import train
+    from Training.segmentation.train.training import train
 
     (model_config, config), options = _run_settings(args)
     print(train(_scans(args), args.out, model_config, config, **options))
 
 
 def _cross_validate(args: argparse.Namespace) -> None:
-    from Training.segmentation.cross_validation import cross_validate
+    from Training.segmentation.evaluate.cross_validation import cross_validate
 
     configs, options = _run_settings(args)
     _print_scores(cross_validate(_scans(args), args.out, configs, args.folds, args.calibrate, **options))
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    from dentalscan.segmentation.networks.model import load_model
-    from Training.segmentation.evaluation import read_trials, run_trials, summarise
-    from Training.segmentation.patients import split_by_patient
+    from dentalscan.segmentation.crosstooth.model import load_model
+    from Training.segmentation.data.patients import split_by_patient
+    from Training.segmentation.evaluate.evaluation import read_trials, run_trials, summarise
 
     paths = split_by_patient(_scans(args))[1] if args.validation else _scans(args)
     if args.predictions:
@@ -135,15 +135,15 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 
 def _calibrate(args: argparse.Namespace) -> None:
-    from Training.segmentation.calibration import calibrate
+    from Training.segmentation.evaluate.calibration import calibrate
 
     print(list(calibrate(args.weights, _scans(args)).calibration))
 
 
 def _audit(args: argparse.Namespace) -> None:
-    from Training.segmentation.audit import find_suspects
-    from Training.segmentation.datasets import usable_jaws
-    from Training.segmentation.patients import patients_of
+    from Training.segmentation.data.audit import find_suspects
+    from Training.segmentation.data.datasets import usable_jaws
+    from Training.segmentation.data.patients import patients_of
 
     patients = patients_of(_scans(args))
     suspects = find_suspects((path.name, patients[path], jaw) for path, jaw in usable_jaws(patients))
@@ -153,7 +153,7 @@ def _audit(args: argparse.Namespace) -> None:
 
 
 def _ablate(args: argparse.Namespace) -> None:
-    from Training.segmentation.ablation import run_ablations
+    from Training.segmentation.evaluate.ablation import run_ablations
 
     overrides, options = _options(args)
     print(run_ablations(args.set, _scans(args), args.out, args.seeds, overrides, options))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin, get_type_hints
 
 from dentalscan.errors import DentalScanError
-from dentalscan.segmentation.config import ModelConfig
-from dentalscan.segmentation.networks.grid import MOST_NEIGHBOURS
-from Training.configuration import load_config
+from dentalscan.segmentation.crosstooth.config import ModelConfig
+from dentalscan.segmentation.crosstooth.grid import MOST_NEIGHBOURS
+from Training.common.configuration import load_config
 
 CONFIGS = Path(__file__).with_name("configs")
 

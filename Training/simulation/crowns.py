@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.segmentation.arch import crown_centres
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import LABELS
+from dentalscan.teeth.arch import crown_centres
+from dentalscan.teeth.numbers import LABELS
 from Training.simulation.extraction import close_gap, extract
 from Training.simulation.surfaces import smooth
 

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from dentalscan.mesh.mesh import Mesh, concatenate, unit
 from dentalscan.mesh.topology import border_sides, components, face_adjacency, graph, subdivide
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA, SLOTS
+from dentalscan.teeth.numbers import GINGIVA, SLOTS
 from Training.simulation.surfaces import smooth, waves
 
 

@@ -10,9 +10,9 @@ from scipy.spatial import cKDTree
 
 from dentalscan.mesh.mesh import Mesh, sum_by, unit
 from dentalscan.mesh.topology import edges, graph, half_edges, paired_sides
-from dentalscan.segmentation.arch import crown_centres
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.arch import crown_centres
+from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.surfaces import smooth, waves
 
 

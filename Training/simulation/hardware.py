@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull, cKDTree
 
 from dentalscan.mesh.mesh import Mesh, concatenate, transform_points, unit
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import clip, joined, radius
 
 Library = Literal["whole", "head", "open_head"]

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.extraction import extract
 from Training.simulation.surfaces import smooth
 

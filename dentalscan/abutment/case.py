@@ -21,7 +21,7 @@ from dentalscan.abutment.site.patch import patch_at
 from dentalscan.abutment.site.surroundings import Surroundings, antagonist_over, neighbour_points, tissue_patch
 from dentalscan.abutment.ssa3d.prediction import Prediction
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 
 
 @dataclass(frozen=True, eq=False)

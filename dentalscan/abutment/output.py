@@ -12,8 +12,8 @@ from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json, write_text
 from dentalscan.files.paths import PathLike
 from dentalscan.files.publishing import Place, publish
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.writing import write_mesh
 
 
 def write_design(

@@ -24,13 +24,13 @@ from dentalscan.abutment.ssa3d.prediction import Prediction
 from dentalscan.abutment.words import listed
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import as_mesh
 from dentalscan.mesh.units import MILLIMETRES
 from dentalscan.process.threads import one_thread_per_operation
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import Jaw
+from dentalscan.teeth.numbers import Jaw
 
 Predictor = Callable[[Segmentation, Site], Prediction | None]
 Progress = Callable[[str, float], None]

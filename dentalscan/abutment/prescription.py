@@ -8,7 +8,7 @@ from dentalscan.abutment.parts.rules import Retention, Rules, load_rules, parse_
 from dentalscan.abutment.restoration.custom.interface import Interface
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.segmentation.teeth import is_primary, jaw_of, successor
+from dentalscan.teeth.numbers import is_primary, jaw_of, successor
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dentalscan.abutment.case import Case
 from dentalscan.abutment.measure.measurement import Measurements
 from dentalscan.abutment.ssa3d.prediction import Estimate
 from dentalscan.abutment.values import Source, Value
-from dentalscan.segmentation.arch import typical_widths
-from dentalscan.segmentation.teeth import jaw_of, slot_of
+from dentalscan.teeth.arch import typical_widths
+from dentalscan.teeth.numbers import jaw_of, slot_of
 
 NARROWEST = 3.0  # mm: no implant has a narrower platform
 _NARROW_PLATFORM, _REGULAR_PLATFORM = 3.3, 4.0  # mm

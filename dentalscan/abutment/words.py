@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from dentalscan.abutment.measure.sections import BEARINGS
-from dentalscan.segmentation.teeth import jaw_of
+from dentalscan.teeth.numbers import is_anterior, jaw_of
 
 # What a user may write, and the side that it means.
 SIDE_NAMES = {side: side for side in ("buccal", "lingual", "mesial", "distal")}
@@ -18,17 +18,11 @@ _ROUND = (
     "{lingual}",
     "mesio{lingual}",
 )
-_CANINE = 3
-
-
-def is_front_tooth(tooth: int) -> bool:
-    """Whether a tooth is an incisor or a canine."""
-    return tooth % 10 <= _CANINE
 
 
 def side_name(side: str, tooth: int) -> str:
     """Buccal is labial at a front tooth, and lingual is palatal in the upper jaw."""
-    if side == "buccal" and is_front_tooth(tooth):
+    if side == "buccal" and is_anterior(tooth):
         return "labial"
     return "palatal" if side == "lingual" and jaw_of(tooth) == "upper" else side
 

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from dentalscan.errors import DentalScanError
-from dentalscan.segmentation.teeth import JAWS
+from dentalscan.teeth.numbers import JAWS
 
 
 def typed(parser_name: str) -> Callable[[str], Any]:
@@ -22,7 +22,7 @@ def typed(parser_name: str) -> Callable[[str], Any]:
     return parse
 
 
-point = typed("dentalscan.tables:parse_point")
+point = typed("dentalscan.files.tables:parse_point")
 size = typed("dentalscan.study.abutment_job:parse_size")
 _pin = typed("dentalscan.study.job:parse_pin")
 

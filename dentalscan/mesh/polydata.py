@@ -7,7 +7,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray,
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 
-from dentalscan.mesh.formats.contents import Arrays, triangulate
+from dentalscan.mesh.io.contents import Arrays, triangulate
 from dentalscan.mesh.mesh import Mesh
 
 

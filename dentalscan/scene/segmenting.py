@@ -26,8 +26,8 @@ from dentalscan.scene.mrml.labels import (
 from dentalscan.scene.mrml.models import landmarks, require_surface, source_of, world_mesh
 from dentalscan.scene.mrml.nodes import memory
 from dentalscan.scene.mrml.teeth import TeethNodes, show_teeth
-from dentalscan.segmentation.notation import label
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.teeth.notation import label
 
 # Invoked on a model when its labels and the nodes that show them have changed.
 TEETH_CHANGED = 61_000

@@ -11,12 +11,12 @@ from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_text
 from dentalscan.files.paths import PathLike
 from dentalscan.files.publishing import Place, publish
-from dentalscan.mesh.writing import write_mesh
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.segmentation.label_arrays import point_labels
-from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import connected
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.notation import to_universal
+from dentalscan.teeth.numbers import GINGIVA
 
 
 def write_teeth(segmentation: Segmentation, place: Place) -> None:

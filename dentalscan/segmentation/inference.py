@@ -11,18 +11,18 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.mesh.repair import repair
 from dentalscan.process.threads import one_thread_per_operation
-from dentalscan.segmentation.arch import pose_from_labels
-from dentalscan.segmentation.borders import refine
-from dentalscan.segmentation.confidence import Features, jaw_features, probability, side_features
-from dentalscan.segmentation.config import ModelConfig
-from dentalscan.segmentation.doubt import Beliefs, alternatives, doubt_warnings
-from dentalscan.segmentation.frames import downsample_for, standard_form
-from dentalscan.segmentation.labelling import Labelling, Pin, label_teeth, turned_round
-from dentalscan.segmentation.networks.model import Model
-from dentalscan.segmentation.pose import Bearing, find_bearing
-from dentalscan.segmentation.primary import primary_by_size
+from dentalscan.segmentation.crosstooth.config import ModelConfig
+from dentalscan.segmentation.crosstooth.frames import downsample_for, standard_form
+from dentalscan.segmentation.crosstooth.model import SegmentationModel
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA, Jaw, successor
+from dentalscan.segmentation.stages.borders import refine
+from dentalscan.segmentation.stages.confidence import Regressors, jaw_features, probability, side_features
+from dentalscan.segmentation.stages.doubt import Beliefs, alternatives, doubt_warnings
+from dentalscan.segmentation.stages.labelling import Labelling, Pin, label_teeth, turned_round
+from dentalscan.segmentation.stages.pose import Bearing, find_bearing
+from dentalscan.segmentation.stages.primary import primary_by_size
+from dentalscan.teeth.arch import pose_from_labels
+from dentalscan.teeth.numbers import GINGIVA, Jaw, successor
 
 Progress = Callable[[str, float], None]
 # Mirroring turns a scan inside out, and so do some exporters. The shape cannot tell which happened.
@@ -34,12 +34,12 @@ _LARGEST_AREA = 60_000.0  # square millimetres; a cast on a tall base has a thir
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Inference:
     """A segmentation, the labelling of the downsampled mesh behind it, and what its confidences were computed from."""
 
     segmentation: Segmentation
     labelling: Labelling
-    features: Features
+    features: Regressors
 
 
 def _quiet(stage: str, done: float) -> None:
@@ -47,22 +47,22 @@ def _quiet(stage: str, done: float) -> None:
 
 
 def segment_mesh(
-    model: Model, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
+    model: SegmentationModel, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
 ) -> Segmentation:
     """`segment` for a model in hand and a checked mesh in millimetres."""
     return predict(model, mesh, jaw, pin, report).segmentation
 
 
 def predict(
-    model: Model, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
-) -> Prediction:
+    model: SegmentationModel, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
+) -> Inference:
     """`segment_mesh`, with what calibration needs."""
     is_large = model.config.views * model.config.image_size**2 > _FEW_PIXELS
     with nullcontext() if is_large else one_thread_per_operation():
         return _segment(model, mesh, jaw, pin, report)
 
 
-def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report: Progress) -> Prediction:
+def _segment(model: SegmentationModel, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report: Progress) -> Inference:
     report("Repairing", 0.1)
     clean, index = repair(mesh)
     _check_surface(clean)
@@ -83,11 +83,11 @@ def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report:
     numbers = labelling.numbers
     if pin is not None:  # It may be a primary tooth's.
         numbers = np.where(numbers == successor(pin[0]), pin[0], numbers)
-    labels = numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.chances)]
+    labels = numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.probabilities)]
     labels = np.append(labels[reordered], GINGIVA)[index]
 
     present = [number for number in np.flatnonzero(np.bincount(labels)).tolist() if number != GINGIVA]
-    features = Features(
+    features = Regressors(
         labelling.features,
         jaw_features(abs(labelling.evidence.upper), len(present)),
         side_features(copy.bearing.agreement, len(present)),
@@ -113,17 +113,19 @@ def _segment(model: Model, mesh: Mesh, jaw: Jaw | None, pin: Pin | None, report:
     pose = pose_from_labels(copy.coarse, labelling.labels, labelling.jaw) @ placement
     report("Done", 1.0)
     result = Segmentation(mesh, labels, labelling.jaw, pose, beliefs.confidence, tuple(warnings), alternatives=others)
-    return Prediction(result, labelling, features)
+    return Inference(result, labelling, features)
 
 
-def _beliefs(config: ModelConfig, coarse: Mesh, labelling: Labelling, features: Features, teeth: list[int]) -> Beliefs:
+def _beliefs(
+    config: ModelConfig, coarse: Mesh, labelling: Labelling, features: Regressors, teeth: list[int]
+) -> Beliefs:
     places = dict(zip(labelling.numbers[1:].tolist(), probability(features.places, config.calibration), strict=True))
     primary = primary_by_size(coarse, labelling.labels, labelling.jaw)
     return Beliefs(
         float(probability(features.jaw, config.jaw_calibration)),
         float(probability(features.side, config.side_calibration)),
         {number: float(places[number]) for number in teeth},
-        {number: chance for number, chance in primary.items() if number in teeth},
+        {number: probability for number, probability in primary.items() if number in teeth},
     )
 
 
@@ -144,7 +146,7 @@ class _WorkingCopy:
     bearing: Bearing
 
 
-def _working_copy(model: Model, fine: Mesh, report: Progress) -> _WorkingCopy:
+def _working_copy(model: SegmentationModel, fine: Mesh, report: Progress) -> _WorkingCopy:
     report("Downsampling", 0.15)
     coarse, owners = downsample_for(model.config, fine)
     if len(coarse.faces) > 3 * model.config.faces:

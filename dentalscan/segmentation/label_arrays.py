@@ -3,10 +3,10 @@
 import numpy as np
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.formats.contents import MeshFile
+from dentalscan.mesh.io.contents import MeshFile
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.segmentation.notation import UNIVERSAL_GINGIVA, from_universal
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, JAWS, PRIMARY, successor, successors
+from dentalscan.teeth.notation import UNIVERSAL_GINGIVA, from_universal
+from dentalscan.teeth.numbers import ARCH, GINGIVA, JAWS, PRIMARY, successor, successors
 
 # The names that other extensions give to Universal numbers on the points.
 _UNIVERSAL_ARRAYS = ("Universal_ID", "UniversalID", "PredictedID")

@@ -8,11 +8,11 @@ import numpy as np
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.io.reading import read_scan
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import read_scan
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import Record, read_record, with_labels
-from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.teeth.numbers import GINGIVA, Jaw
 
 _ORIGIN = "The tooth numbers and borders were read from "
 

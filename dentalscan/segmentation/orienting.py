@@ -11,8 +11,8 @@ from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json
 from dentalscan.files.paths import PathLike
 from dentalscan.files.publishing import Place, publish
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
-from dentalscan.mesh.writing import write_mesh
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import connected, label_arrays
 

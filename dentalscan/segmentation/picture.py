@@ -4,10 +4,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.mesh.picture import framing, shade
-from dentalscan.mesh.rendering import Camera
-from dentalscan.segmentation.notation import COLOURS, label, with_alternative
+from dentalscan.mesh.render.picture import framing, shade
+from dentalscan.mesh.render.rasteriser import Camera
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.teeth.notation import COLOURS, label, with_alternative
 
 _INK, _FAINT, _WHITE, _AMBER = (30, 34, 42), (105, 110, 120), (255, 255, 255), (255, 190, 40)
 

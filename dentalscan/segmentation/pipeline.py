@@ -7,12 +7,12 @@ import numpy as np
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import as_mesh
 from dentalscan.mesh.units import MILLIMETRES
 from dentalscan.segmentation.labelled import check_agrees, read_scan_or_labelled
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import JAWS, Jaw, jaw_of
+from dentalscan.teeth.numbers import JAWS, Jaw, jaw_of
 
 Progress = Callable[[str, float], None]
 
@@ -56,9 +56,9 @@ def segment(
 
     report("Loading weights", 0.05)
     from dentalscan.devices import run_on
+    from dentalscan.segmentation.crosstooth.model import load_model
     from dentalscan.segmentation.inference import segment_mesh
-    from dentalscan.segmentation.labelling import NoTeeth
-    from dentalscan.segmentation.networks.model import load_model
+    from dentalscan.segmentation.stages.labelling import NoTeeth
 
     def predict(device: str) -> Segmentation:
         model = load_model(weights, device)

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.segmentation.arch import Arch, fit_arch
 from dentalscan.segmentation.measures import crown_size
-from dentalscan.segmentation.teeth import GINGIVA, THIRD_MOLARS, Jaw, is_anterior, jaw_of, slot_of
+from dentalscan.teeth.arch import Arch, fit_arch
+from dentalscan.teeth.numbers import GINGIVA, THIRD_MOLARS, Jaw, is_anterior, jaw_of, slot_of
 
 DOUBTFUL_BELOW = 0.9
 
@@ -18,7 +18,7 @@ DOUBTFUL_BELOW = 0.9
 class Tooth:
     """One crown, in the scan's coordinates.
 
-    `confidence` is the chance that `number` is right, or None for a number that the user entered.
+    `confidence` is the probability that `number` is right, or None for a number that the user entered.
     `size` is the labelled surface's mesiodistal, buccolingual and vertical extent in millimetres, in the tooth's own
     axes. `alternative` is a doubtful tooth's likeliest other number, which `editing.take_alternative` gives it.
     """
@@ -42,7 +42,7 @@ class Segmentation:
     `labels` is (F,) int, 0 for gingiva and everything else that is no tooth.
     `pose` is the rigid 4 x 4 matrix from the scan's coordinates to the jaw frame, in which +z points from gum to
     crowns and +y towards the incisors. So +x is the patient's right in a lower jaw and the left in an upper one.
-    `confidence` maps a number to the chance that it is right; a number without an entry was entered by the user.
+    `confidence` maps a number to the probability that it is right; a number without an entry was entered by the user.
     `corrected` says that a person has changed the labels, and `drawn` whose borders they set, which must stay as they
     are. `labels_from` is the name of the file that carried the labels, if they were not predicted here.
     `alternatives` maps a doubtful number to all the changes, old to new, that go with its likeliest other number.

@@ -11,15 +11,15 @@ from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json
 from dentalscan.files.paths import PathLike, system_path
 from dentalscan.files.publishing import Place, publish
-from dentalscan.mesh.formats.contents import MeshFile
-from dentalscan.mesh.reading import read_scan
+from dentalscan.mesh.io.contents import MeshFile
+from dentalscan.mesh.io.reading import read_scan
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.units import MILLIMETRES, units_of
-from dentalscan.mesh.writing import write_mesh
-from dentalscan.segmentation.arch import crown_centres, pose_of_any_winding
 from dentalscan.segmentation.label_arrays import labels_in, point_labels
-from dentalscan.segmentation.notation import to_universal
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import Jaw, jaw_of
+from dentalscan.teeth.arch import crown_centres, pose_of_any_winding
+from dentalscan.teeth.notation import to_universal
+from dentalscan.teeth.numbers import Jaw, jaw_of
 
 FORMAT = 1
 _SAME_CENTRE_MM = 5e-4  # A record holds a centre to 0.0001 mm, and one relabelled face moves it further than this.
@@ -179,7 +179,7 @@ def with_labels(contents: MeshFile, path: Path, record: Record | None) -> Segmen
         labels,
         jaw,
         record.pose,
-        {number: chance for number, chance in record.confidence.items() if number in unchanged},
+        {number: probability for number, probability in record.confidence.items() if number in unchanged},
         tuple(dict.fromkeys([*warnings, *record.warnings])),
         corrected=record.corrected or is_edited,
         drawn=frozenset(number for number in centres if number not in formerly or formerly[number] in record.drawn),

@@ -11,9 +11,9 @@ import numpy as np
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.segmentation.notation import parse_tooth
+from dentalscan.files.tables import Row
 from dentalscan.study.job import Job, Point, Reader, Result, parsed_by
-from dentalscan.tables import Row
+from dentalscan.teeth.notation import parse_tooth
 
 if TYPE_CHECKING:
     from dentalscan.abutment.design import Design

@@ -11,13 +11,13 @@ from dentalscan.files.placing import Made
 from dentalscan.process.child import ChildError
 from dentalscan.process.machine import usual_workers
 from dentalscan.process.pool import map_in_children
-from dentalscan.study.task import Answer, Task, perform
+from dentalscan.study.task import Answer, Assignment, perform
 
-Answers = Generator[tuple[Task, Answer], None, None]
+Answers = Generator[tuple[Assignment, Answer], None, None]
 _CONNECT_SECONDS = 10
 
 
-def dispatch(tasks: Iterator[Task], device: str, workers: int | None, cluster: Any) -> Answers:
+def dispatch(tasks: Iterator[Assignment], device: str, workers: int | None, cluster: Any) -> Answers:
     """Each task with its answer, as they finish. `cluster` is a scheduler's address, a cluster or a client."""
     first = list(islice(tasks, 1 if workers == 1 else 2))
     everything = chain(first, tasks)
@@ -28,13 +28,13 @@ def dispatch(tasks: Iterator[Task], device: str, workers: int | None, cluster: A
     return _in_children(everything, workers or usual_workers(device))
 
 
-def _here(tasks: Iterator[Task]) -> Answers:
+def _here(tasks: Iterator[Assignment]) -> Answers:
     for task in tasks:
         yield task, perform(task)
         gc.collect(0)  # The command makes collections rare, and a cycle can hold a whole scan.
 
 
-def _in_children(tasks: Iterator[Task], workers: int) -> Answers:
+def _in_children(tasks: Iterator[Assignment], workers: int) -> Answers:
     with closing(map_in_children(perform, tasks, workers)) as answers:
         for task, answer in answers:
             if isinstance(answer, ChildError):
@@ -43,7 +43,7 @@ def _in_children(tasks: Iterator[Task], workers: int) -> Answers:
             yield task, answer
 
 
-def _on_cluster(tasks: Iterator[Task], cluster: Any) -> Answers:
+def _on_cluster(tasks: Iterator[Assignment], cluster: Any) -> Answers:
     """The workers have DentalScan and see the same folders. Dask gives the tasks of one that dies to the others."""
     try:
         from distributed import Client, as_completed

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.files.tables import Row, parse_point
 from dentalscan.mesh.units import MILLIMETRES
-from dentalscan.segmentation.notation import parse_tooth
-from dentalscan.segmentation.teeth import JAWS, Jaw
-from dentalscan.tables import Row, parse_point
+from dentalscan.teeth.notation import parse_tooth
+from dentalscan.teeth.numbers import JAWS, Jaw
 
 if TYPE_CHECKING:
     from PIL.Image import Image

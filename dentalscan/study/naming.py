@@ -8,13 +8,13 @@ from pathlib import Path
 from dentalscan.files.identity import Identity, case_name, folded, patient_key
 from dentalscan.files.ledger import Entry, Ledger, original_of
 from dentalscan.files.naming import Namer, usual_stems
-from dentalscan.study.cases import Case
+from dentalscan.study.cases import StudyCase
 
 
 class Names:
     """Each case is named when its turn comes, in a time that does not depend on how many there are."""
 
-    def __init__(self, cases: Sequence[Case], ledger: Ledger) -> None:
+    def __init__(self, cases: Sequence[StudyCase], ledger: Ledger) -> None:
         self._ledger, self._namer = ledger, Namer(ledger)
         self._cases = cases
         self._occurrences: list[int] = []
@@ -57,12 +57,12 @@ class Names:
             self._ledger.save(entry)
             return entry
 
-    def _known(self, case: Case, occurrence: int) -> Entry | None:
+    def _known(self, case: StudyCase, occurrence: int) -> Entry | None:
         entries = self._namer.entries_of(case.source, case.scan.stem)
         stored = (self._ledger.read(entry.id) for entry in entries if entry.occurrence == occurrence)
         return next(filter(None, stored), None)
 
-    def _stems(self, case: Case) -> list[str]:
+    def _stems(self, case: StudyCase) -> list[str]:
         """The scan's own stem, or what tells it from its namesakes: the folders above it, or else its extension."""
         key, scan = folded(case.scan.stem), Path(os.path.abspath(case.scan))
         namesakes = self._namesakes[key]

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from dentalscan.mesh.picture import PAPER, save_picture
+from dentalscan.files.tables import write_table
+from dentalscan.mesh.render.picture import PAPER, save_picture
 from dentalscan.study.outcome import Outcome
 from dentalscan.study.task import THUMBNAIL_SIZE
-from dentalscan.tables import write_table
 
 _ACROSS, _DOWN = 6, 8
 _CAPTION, _GAP, _LETTERS = 64, 12, 46

@@ -10,9 +10,9 @@ import dentalscan
 from dentalscan.errors import DentalScanError
 from dentalscan.files.digests import file_digest
 from dentalscan.files.ledger import Ledger
-from dentalscan.mesh.reading import read_mesh_file
+from dentalscan.mesh.io.reading import read_mesh_file
 from dentalscan.resources import RESOURCES
-from dentalscan.study.cases import Case
+from dentalscan.study.cases import StudyCase
 
 _PACKAGE = Path(dentalscan.__file__).parent
 _SHIPPED = (".safetensors", ".csv", ".toml", ".npz", ".json")
@@ -25,7 +25,7 @@ class Keys:
         self._program = program_digest()
         self._digest = cache(file_digest)
 
-    def of(self, case: Case) -> str | None:
+    def of(self, case: StudyCase) -> str | None:
         """None if the scan cannot be read."""
         files = {name: self._digest(path) for name, path in {"scan": case.scan, **case.job.files()}.items()}
         key = hashlib.sha256(ascii((self._program, case.job.options() | files)).encode()).hexdigest()

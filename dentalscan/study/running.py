@@ -13,13 +13,13 @@ from dentalscan.files.ledger import HIDDEN, Entry, Ledger
 from dentalscan.files.paths import PathLike, real_path, system_path
 from dentalscan.files.placing import Made, place, withdraw
 from dentalscan.files.publishing import Place
-from dentalscan.study.cases import Case, find_cases, is_single_scan
+from dentalscan.study.cases import StudyCase, find_cases, is_single_scan
 from dentalscan.study.dispatch import dispatch
 from dentalscan.study.job import Job
 from dentalscan.study.naming import Names
 from dentalscan.study.outcome import Outcome, Study
 from dentalscan.study.resuming import Keys, corrected_files
-from dentalscan.study.task import Answer, Task
+from dentalscan.study.task import Answer, Assignment
 
 Progress = Callable[[int, int, Outcome | None], None]
 
@@ -66,7 +66,7 @@ class _Run:
     """The bookkeeping of one call. Only this, in the calling process, changes what the user sees in the folder."""
 
     def __init__(
-        self, cases: list[Case], named: list[Path], ledger: Ledger, workplace: Path, progress: Progress | None
+        self, cases: list[StudyCase], named: list[Path], ledger: Ledger, workplace: Path, progress: Progress | None
     ) -> None:
         self.cases, self.ledger, self.workplace = cases, ledger, workplace
         self.progress = progress or (lambda done, total, outcome: None)
@@ -79,7 +79,7 @@ class _Run:
         self.outcomes: dict[int, Outcome] = {}
         self.unused: dict[str, Entry] = {}
 
-    def tasks(self) -> Iterator[Task]:
+    def tasks(self) -> Iterator[Assignment]:
         """The cases that need work, each looked at only when it is asked for. The others are settled on the way."""
         self.progress(0, len(self.cases), None)
         keys = Keys()
@@ -92,7 +92,9 @@ class _Run:
             self.keys[index] = keys.of(case)
             if not self._keep(index):
                 job = replace(case.job, **case.job.files())  # type: ignore[arg-type]
-                yield Task(index, job, case.scan.absolute(), Place.of(entry, self.workplace), self._thumbnail(index))
+                yield Assignment(
+                    index, job, case.scan.absolute(), Place.of(entry, self.workplace), self._thumbnail(index)
+                )
 
     def accept(self, index: int, answer: Answer) -> None:
         """Put a finished case's files in place, or record why there are none."""

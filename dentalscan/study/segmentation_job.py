@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dentalscan.segmentation.exports import check_kinds, export
-from dentalscan.segmentation.notation import label, with_alternative
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation, Tooth
 from dentalscan.segmentation.storage import save_segmentation
 from dentalscan.study.job import Job, Result
+from dentalscan.teeth.notation import label, with_alternative
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -50,7 +50,7 @@ class SegmentationJob(Job):
         save_segmentation(segmentation, folder, stem)
         export(segmentation, folder, stem, self.exports)
         if self.picture:
-            from dentalscan.mesh.picture import save_picture
+            from dentalscan.mesh.render.picture import save_picture
 
             save_picture(folder / f"{stem}.png", draw(900))
         teeth = segmentation.teeth

@@ -13,7 +13,7 @@ THUMBNAIL_SIZE = 320
 
 
 @dataclass(frozen=True)
-class Task:
+class Assignment:
     """The case at `index` of its study. All paths are absolute.
 
     `thumbnail` is where the contact sheet's picture goes within the results, if there is to be one.
@@ -30,14 +30,14 @@ class Task:
 Answer = Made | DentalScanError
 
 
-def perform(task: Task, progress: object = None) -> Answer:
+def perform(task: Assignment, progress: object = None) -> Answer:
     """Run a case in a new folder, so that a second attempt cannot meet what a killed one left. Never raises."""
     place = replace(task.place, folder=task.place.folder / secrets.token_hex(4))
     try:
         with gathering(place) as made:
             result = task.job.run(task.scan, place.folder, place.stem)
         if task.thumbnail:
-            from dentalscan.mesh.picture import save_picture
+            from dentalscan.mesh.render.picture import save_picture
 
             save_picture(place.folder / task.thumbnail, result.draw(THUMBNAIL_SIZE))
     except DiskFull as error:

@@ -9,8 +9,8 @@ from dentalscan.abutment.frame import Frame, degrees_between
 from dentalscan.abutment.implant.sources.probe import Probe, parse_probe
 from dentalscan.abutment.output import write_design
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.mesh.reading import read_mesh
 from dentalscan.mesh.topology import border_sides
 from Testing.abutment import real, sites
 from Testing.abutment.sites import assert_pose, design, gum_height, holed, jaw

@@ -10,7 +10,7 @@ from dentalscan.mesh.mesh import Mesh, concatenate
 from Testing.abutment import sites
 from Testing.abutment.sites import assert_pose, design, gum_height, holed, jaw, motion
 from Testing.data import DATA, needs_data
-from Training.segmentation.datasets import load_jaw
+from Training.segmentation.data.datasets import load_jaw
 
 TILT = motion((70, 8, -12), (0.3, -0.2, 0))
 

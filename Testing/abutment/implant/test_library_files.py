@@ -4,7 +4,7 @@ import pytest
 from dentalscan.abutment.implant.sources.exocad import read_construction_info
 from dentalscan.abutment.report.record import to_record
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.writing import write_mesh
+from dentalscan.mesh.io.writing import write_mesh
 from Testing.abutment import real, sites
 from Testing.abutment.sites import assert_pose, construction_info, design, gum_height, jaw, motion
 from Testing.data import needs_data

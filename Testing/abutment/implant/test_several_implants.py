@@ -7,11 +7,11 @@ import pytest
 from dentalscan.abutment.output import write_design
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import concatenate
-from dentalscan.segmentation.editing import shift
+from dentalscan.segmentation.corrections.editing import shift
 from Testing.abutment import real, sites
 from Testing.abutment.sites import assert_pose, design, jaw, motion, status
 from Testing.data import DATA, needs_data
-from Training.segmentation.datasets import load_jaw
+from Training.segmentation.data.datasets import load_jaw
 from Training.simulation.extraction import extract
 
 BODY = sites.scan_body()

@@ -6,7 +6,7 @@ from dentalscan import segment
 from dentalscan.resources import SAMPLE_ANTAGONIST
 from Testing.data import DATA, needs_data
 from Training.abutment.measurement_accuracy import design_for, errors_of, faults_of, main, simulated_sites
-from Training.segmentation.datasets import find_jaws
+from Training.segmentation.data.datasets import find_jaws
 from Training.simulation.sites import simulate_site
 
 

@@ -5,7 +5,7 @@ from dentalscan.abutment.parts.catalogue import Catalogue, load_catalogue
 from Testing.abutment import real, sites
 from Testing.abutment.sites import design, jaw, status
 from Testing.data import DATA, needs_data
-from Training.segmentation.datasets import load_jaw
+from Training.segmentation.data.datasets import load_jaw
 from Training.simulation.extraction import extract
 
 

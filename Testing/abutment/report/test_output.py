@@ -11,8 +11,8 @@ from dentalscan.abutment.parts.catalogue import Catalogue, Part
 from dentalscan.abutment.report.drawing import section_svg
 from dentalscan.abutment.report.page import report_html
 from dentalscan.abutment.report.record import to_record
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.units import ConvertedMesh
-from dentalscan.mesh.writing import write_mesh
 from Testing.abutment import sites
 from Testing.abutment.sites import ENTERED, PREDICTION, antagonist, design, holed, jaw
 

@@ -10,8 +10,8 @@ from dentalscan.abutment.restoration.crown.proposal import propose_crowns
 from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.site.surfaces import distances_to
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.mesh.reading import read_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST
 from Testing.abutment.real import CASE, case, sample
 from Testing.abutment.restoration.solids import distance, one_solid, tooth

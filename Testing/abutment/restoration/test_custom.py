@@ -15,7 +15,7 @@ from Testing.abutment.sites import design
 from Testing.data import DATA, needs_data
 from Training.abutment.measurement_accuracy import design_for, simulated_sites
 from Training.crowns.soundness import faults_of, has_room, signed_distances
-from Training.segmentation.datasets import find_jaws
+from Training.segmentation.data.datasets import find_jaws
 
 
 @cache

@@ -6,8 +6,8 @@ import pytest
 from dentalscan.abutment.output import write_design
 from dentalscan.abutment.restoration.custom.interface import load_interface
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import read_mesh
 from Testing.abutment.real import CASE, IMPLANT, case, sample, with_meshes
 from Testing.abutment.restoration.solids import one_solid
 from Testing.abutment.sites import construction_info, design, motion, scan_body

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.reading import read_mesh
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST
 from Testing.abutment import real
 from Testing.abutment.sites import ENTERED, antagonist, design, jaw

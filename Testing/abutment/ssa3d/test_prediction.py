@@ -15,7 +15,7 @@ from dentalscan.mesh.topology import subdivide
 from dentalscan.weights import load_weights, save_weights
 from Testing.data import DATA, needs_data
 from Testing.mesh.sheets import painted
-from Training.segmentation.datasets import load_jaw
+from Training.segmentation.data.datasets import load_jaw
 from Training.simulation.sites import simulate_site
 
 JAW = painted(without=[36])

@@ -5,7 +5,7 @@ from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.mesh.mesh import Mesh
 from Testing.mesh.sheets import painted
-from Training.abutment.examples import Label, prepare
+from Training.abutment.data.examples import Label, prepare
 
 
 class Pits:

@@ -4,7 +4,7 @@ import torch
 from dentalscan.abutment.ssa3d.features import AREA, CENTRE, patches_of
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.remeshing import patch_layout
-from Training.abutment.batches import Batches, mirrored_faces
+from Training.abutment.train.batches import Batches, mirrored_faces
 
 
 def test_augmentation_is_rigid_and_moves_features_and_vertices_together(pits):

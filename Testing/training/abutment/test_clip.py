@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from dentalscan.errors import DentalScanError
-from Training.abutment import clip
+from Training.abutment.data import clip
 
 
 def test_shipped_prompts_need_no_clip_and_tell_neighbouring_teeth_apart(monkeypatch):

@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from Training.abutment.evaluation import interval_iou, median_sizes, prompt_medians
-from Training.abutment.examples import Example, Label
+from Training.abutment.data.examples import Example, Label
+from Training.abutment.evaluate.evaluation import interval_iou, median_sizes, prompt_medians
 
 
 def examples(*rows):

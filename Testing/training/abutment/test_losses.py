@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from Training.abutment.losses import chamfer, regression_loss, spread_loss, visible_patches
+from Training.abutment.train.losses import chamfer, regression_loss, spread_loss, visible_patches
 
 
 def test_chamfer_distance_is_unsquared_and_sums_both_directions():

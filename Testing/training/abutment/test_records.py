@@ -2,9 +2,9 @@ import pytest
 
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.errors import DentalScanError
-from Training.abutment.datasets import find_table
-from Training.abutment.examples import Label, prepare
-from Training.abutment.records import read_records, split_records
+from Training.abutment.data.datasets import find_table
+from Training.abutment.data.examples import Label, prepare
+from Training.abutment.data.records import read_records, split_records
 
 HEADER = "scan,tooth,system,series,transgingival,diameter,height"
 

@@ -4,9 +4,9 @@ import pytest
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.site.gap import site_at
 from Testing.data import DATA, needs_data
-from Training.abutment.labels import choose_sizes
-from Training.abutment.simulated import SimulatedJaw
-from Training.segmentation.datasets import load_jaw
+from Training.abutment.data.labels import choose_sizes
+from Training.abutment.data.simulated import SimulatedJaw
+from Training.segmentation.data.datasets import load_jaw
 from Training.simulation.healing import membrane
 from Training.simulation.implant.placement import Request, place_implants
 

@@ -6,11 +6,11 @@ import torch
 
 from dentalscan.abutment.ssa3d.inference import load_model
 from dentalscan.errors import DentalScanError
-from Training.abutment.ablation import run_ablation
-from Training.abutment.evaluation import score
+from Training.abutment.evaluate.ablation import run_ablation
+from Training.abutment.evaluate.evaluation import score
 from Training.abutment.settings import ABLATIONS, CONFIGS, settings_of
-from Training.abutment.training import WEIGHTS, train
-from Training.configuration import load_config, merged
+from Training.abutment.train.training import WEIGHTS, train
+from Training.common.configuration import load_config, merged
 
 
 def settings(*changes):

@@ -6,7 +6,7 @@ from Testing.data import DATA, needs_data
 from Training.__main__ import main
 from Training.crowns.evaluation import crown_errors
 from Training.crowns.training import learn_model
-from Training.segmentation.datasets import find_jaws
+from Training.segmentation.data.datasets import find_jaws
 
 pytestmark = needs_data
 

@@ -5,9 +5,9 @@ import pytest
 
 from dentalscan.errors import DentalScanError
 from Testing.shapes import small_jaw
-from Training.segmentation.audit import find_suspects
-from Training.segmentation.augmentation import reshape
-from Training.segmentation.variants import in_jaw_frame
+from Training.segmentation.data.audit import find_suspects
+from Training.segmentation.data.augmentation import reshape
+from Training.segmentation.data.variants import in_jaw_frame
 from Training.simulation.extraction import close_gap
 
 

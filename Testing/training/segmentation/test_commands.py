@@ -9,14 +9,14 @@ import pytest
 import torch
 
 import dentalscan
+from dentalscan.segmentation.crosstooth.model import SHIPPED_WEIGHTS, read_model
 from dentalscan.segmentation.exports import export
-from dentalscan.segmentation.networks.model import SHIPPED_WEIGHTS, read_model
 from dentalscan.segmentation.storage import save_segmentation
 from Testing.data import ROOT
 from Testing.shapes import numbers, sample, small_jaw
 from Training.__main__ import main
-from Training.segmentation.ablation import SETS
 from Training.segmentation.config import CONFIGS, read_config
+from Training.segmentation.evaluate.ablation import SETS
 
 SMALL = ["--set", "training.variants=1", "--set", "training.batch=1"]
 
@@ -133,5 +133,5 @@ def test_loading_processes_are_not_sent_the_model_that_is_being_trained(data, tm
         assert {p.data_ptr() for p in sent.parameters()}.isdisjoint(p.data_ptr() for p in module.parameters())
         return True
 
-    monkeypatch.setattr("Training.segmentation.training.fit", fit)
+    monkeypatch.setattr("Training.segmentation.train.training.fit", fit)
     assert main(train(data, tmp_path, "--workers", "2")) == 0 and (tmp_path / "weights.safetensors").exists()

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dentalscan.mesh.writing import write_mesh
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.segmentation.exports import export
 from Testing.data import DATA, needs_data
 from Testing.shapes import motion, numbers, small_jaw
-from Training.segmentation.cache import prepare, read_prepared
 from Training.segmentation.config import read_config
-from Training.segmentation.datasets import find_jaws, load_jaw, read_labelled
-from Training.segmentation.patients import patients_of, split_by_patient
+from Training.segmentation.data.cache import prepare, read_prepared
+from Training.segmentation.data.datasets import find_jaws, load_jaw, read_labelled
+from Training.segmentation.data.patients import patients_of, split_by_patient
 
 
 def test_face_colours_become_numbers_and_a_blended_one_takes_its_neighbours(tmp_path):
@@ -74,7 +74,7 @@ def test_a_prepared_jaw_is_kept_until_its_labels_change(tmp_path, monkeypatch):
     export(jaw, tmp_path / "data", "case", ["teeth3ds"])
     first = prepared()
     with monkeypatch.context() as patch:
-        patch.delattr("Training.segmentation.cache.load_jaw")
+        patch.delattr("Training.segmentation.data.cache.load_jaw")
         assert prepared() == first
     export(replace(jaw, labels=np.where(jaw.labels == 47, 48, jaw.labels)), tmp_path / "data", "case", ["teeth3ds"])
     ((file,),) = prepared().values()

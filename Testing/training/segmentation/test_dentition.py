@@ -3,13 +3,13 @@ import pytest
 
 import dentalscan
 from dentalscan.mesh.sampling import nearest
-from dentalscan.segmentation import editing
-from dentalscan.segmentation.frames import downsample_for
+from dentalscan.segmentation.corrections import editing
+from dentalscan.segmentation.crosstooth.frames import downsample_for
 from Testing.shapes import numbers, small_jaw
-from Training.segmentation import dentition
-from Training.segmentation.children import with_primary_teeth
 from Training.segmentation.config import read_config
-from Training.segmentation.variants import in_jaw_frame
+from Training.segmentation.data import dentition
+from Training.segmentation.data.children import with_primary_teeth
+from Training.segmentation.data.variants import in_jaw_frame
 
 
 @pytest.fixture

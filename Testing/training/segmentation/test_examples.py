@@ -1,8 +1,8 @@
 import re
 import shlex
 
+from dentalscan.segmentation.crosstooth.model import load_model, read_model
 from dentalscan.segmentation.exports import export
-from dentalscan.segmentation.networks.model import load_model, read_model
 from Testing.data import ROOT
 from Testing.shapes import small_jaw
 from Training.__main__ import main

@@ -6,20 +6,20 @@ import pytest
 import torch
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.writing import write_mesh
-from dentalscan.segmentation.confidence import Features, probability
+from dentalscan.mesh.io.writing import write_mesh
+from dentalscan.segmentation.crosstooth.frames import rotated
+from dentalscan.segmentation.crosstooth.model import load_model, read_model
+from dentalscan.segmentation.crosstooth.views import cameras
 from dentalscan.segmentation.exports import export
-from dentalscan.segmentation.frames import rotated
-from dentalscan.segmentation.networks.model import load_model, read_model
+from dentalscan.segmentation.stages.confidence import Regressors, probability
 from dentalscan.segmentation.storage import save_segmentation
-from dentalscan.segmentation.teeth import ARCH, LABELS
-from dentalscan.segmentation.views import cameras
+from dentalscan.teeth.numbers import ARCH, LABELS
 from Testing.shapes import motion, small_jaw
 from Training.__main__ import main
-from Training.segmentation.batching import join_inputs
-from Training.segmentation.calibration import Observation, fitted
 from Training.segmentation.config import read_config
-from Training.segmentation.patients import folds_by_patient, listed_in, split_by_patient
+from Training.segmentation.data.patients import folds_by_patient, listed_in, split_by_patient
+from Training.segmentation.evaluate.calibration import Observation, fitted
+from Training.segmentation.train.batching import join_inputs
 
 BRIEF = ["--max-steps", "1", "--set", "training.variants=0", "--set", "training.batch=1"]
 
@@ -54,7 +54,7 @@ def test_fine_tuning_compares_on_new_scans_and_no_training_scan_is_scored_silent
 
 
 def test_cross_validation_scores_every_scan_once_and_calibrates_other_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr("Training.segmentation.calibration._CONDITIONS", ("whole",))
+    monkeypatch.setattr("Training.segmentation.evaluate.calibration._CONDITIONS", ("whole",))
     load_model(device="cpu").save(target := tmp_path / "target.safetensors")
     options = "--out", tmp_path, "--folds", 2, "--init", "shipped", "--calibrate", target
     assert run("cross-validate", two_patients(tmp_path / "data"), *options, *BRIEF) == 0
@@ -67,7 +67,7 @@ def test_calibration_recovers_how_often_an_overconfident_network_is_right():
     places = np.zeros((4000, 6))
     places[:, 0], places[:, 1] = 1, rng.uniform(0, 9, 4000)
     right = rng.random(4000) < probability(places, [0, 0.4, 0, 0, 0, 0])
-    seen = Observation(Features(places, np.array([1, 9, 0.3]), np.array([1, 3, 0.3])), True, True, right, 1.0)
+    seen = Observation(Regressors(places, np.array([1, 9, 0.3]), np.array([1, 3, 0.3])), True, True, right, 1.0)
     assert fitted(read_config("shipped")[0], [seen]).calibration[1] == pytest.approx(0.4, abs=0.06)
 
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from Testing.shapes import terrain
-from Training.segmentation.challenge import challenge_scores
-from Training.segmentation.losses import contrastive_boundary_loss
-from Training.segmentation.metrics import boundary_scores, gum_line_distance, overlap_scores
+from Training.segmentation.evaluate.challenge import challenge_scores
+from Training.segmentation.evaluate.metrics import boundary_scores, gum_line_distance, overlap_scores
+from Training.segmentation.train.losses import contrastive_boundary_loss
 
 
 def test_overlap_scores_match_a_count_by_hand():

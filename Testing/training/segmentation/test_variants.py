@@ -3,10 +3,10 @@ import pytest
 
 from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import border_sides
-from dentalscan.segmentation.teeth import successor
+from dentalscan.teeth.numbers import successor
 from Testing.shapes import numbers, small_jaw
-from Training.segmentation.augmentation import cut_at_a_contact, reshape
-from Training.segmentation.variants import draw_variant, in_jaw_frame
+from Training.segmentation.data.augmentation import cut_at_a_contact, reshape
+from Training.segmentation.data.variants import draw_variant, in_jaw_frame
 from Training.simulation.extraction import close_gap, extract, prepare_stump
 
 

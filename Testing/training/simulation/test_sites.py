@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from dentalscan.mesh.topology import border_sides, components, face_adjacency, half_edges
 from Testing.data import DATA, needs_data
 from Testing.training.simulation.geometry import distances
-from Training.segmentation.datasets import load_jaw
+from Training.segmentation.data.datasets import load_jaw
 from Training.simulation.motion import random_motion
 from Training.simulation.sites import FLOORS, KINDS, UnsuitableSite, simulate_site
 

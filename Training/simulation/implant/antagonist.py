@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import polar, radius
 
 _REACH = 14.0  # mm that the sheet extends beyond the outermost rim's centre, at the least

@@ -4,7 +4,7 @@ import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.topology import components, half_edges
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import bearing, clip, joined, loop_of, radius, stitch
 from Training.simulation.implant.features import UnsuitableSite
 from Training.simulation.implant.mucosa import at_bearing

@@ -7,8 +7,8 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter, map_coordinat
 from scipy.spatial import cKDTree
 
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.rendering import BACKGROUND, Camera, rasterise
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.mesh.render.rasteriser import BACKGROUND, Camera, rasterise
+from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import bearing, joined, polar, radius, refine
 from Training.simulation.implant.features import Features, UnsuitableSite
 from Training.simulation.surfaces import smooth

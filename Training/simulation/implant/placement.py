@@ -8,7 +8,7 @@ import numpy as np
 
 from dentalscan.mesh.mesh import Mesh, transform_points, unit
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import polar, radius
 from Training.simulation.hardware import Part
 from Training.simulation.implant.features import Features, Kind, UnsuitableSite, draw_features

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, slot_of
+from dentalscan.teeth.numbers import ARCH, slot_of
 from Training.simulation.cutting import clip, radius, refine
 from Training.simulation.hardware import Part
 from Training.simulation.implant.features import Features

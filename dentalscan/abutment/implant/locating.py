@@ -15,16 +15,15 @@ from dentalscan.abutment.implant.survey import Sighting, is_same_implant, survey
 from dentalscan.abutment.implant.turned_body import is_turned_body
 from dentalscan.abutment.pose import ImplantPose, is_in_gap
 from dentalscan.abutment.site.gap import describe_gaps, find_gaps, place_of
-from dentalscan.abutment.site.neighbours import without_crumbs, without_hardware
+from dentalscan.abutment.site.neighbours import without_hardware, without_islands
 from dentalscan.abutment.words import listed
 from dentalscan.errors import DentalScanError
-from dentalscan.segmentation.absences import with_teeth_absent
+from dentalscan.segmentation.corrections.absences import with_teeth_absent
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, jaw_of, slot_of
+from dentalscan.teeth.numbers import ARCH, jaw_of, slot_of
 
 _FURTHEST = 9.0  # mm between an implant and the place of the tooth that it stands for
 _NAMED_BONUS = 40.0  # square millimetres: a named tooth takes an implant that is nearly at the next place
-_THIRD_MOLAR = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Located:
 
 def locate(segmentation: Segmentation, named: Sequence[int], sources: PositionSources) -> Located:
     """Find the `named` implants, or all of them if none is named. Named teeth are evidence for the numbering."""
-    segmentation = without_crumbs(segmentation)
+    segmentation = without_islands(segmentation)
     if not named and isinstance(sources, RecordedPositions):
         named = _recorded_teeth(sources, segmentation)
     places = _around(segmentation, named, sources) if named else _everywhere(segmentation, sources)
@@ -71,7 +70,7 @@ def _around(segmentation: Segmentation, named: Sequence[int], sources: PositionS
         place_of(segmentation, tooth)
     slots = {slot_of(tooth) + step for tooth in named for step in (-1, 1)}
     beside = [tooth for tooth in ARCH[segmentation.jaw] if slot_of(tooth) in slots and tooth not in named]
-    absent = [tooth for tooth in beside if tooth in segmentation.missing and tooth % 10 != _THIRD_MOLAR]
+    absent = [tooth for tooth in beside if tooth in segmentation.missing]
     return [*named, *absent, *(_machined(segmentation, beside) if _is_hardware(sources) else ())]
 
 

@@ -16,7 +16,7 @@ from dentalscan.abutment.site.gap import place_of
 from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.abutment.site.patch import SEARCH_REACH, Patch, patch_at
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 
 _SAME_IMPLANT = 2.0  # mm between axes
 _FILLS_PLACE = 3.0  # mm from a tooth's place, within which an implant leaves no room for another

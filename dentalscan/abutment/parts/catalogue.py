@@ -8,8 +8,8 @@ from functools import cache
 from dentalscan.abutment.parts.rules import parse_retention
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.files.tables import Row, read_table
 from dentalscan.resources import RESOURCES
-from dentalscan.tables import Row, read_table
 
 SHIPPED_CATALOGUE = RESOURCES / "catalogues" / "abutments.csv"
 FORMAT = 1

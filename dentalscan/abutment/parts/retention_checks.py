@@ -6,7 +6,8 @@ from dentalscan.abutment.parts.catalogue import Part
 from dentalscan.abutment.parts.demands import SLACK, Check, Demands, Verdict
 from dentalscan.abutment.parts.rules import Retention
 from dentalscan.abutment.parts.screw_access import ScrewAccess
-from dentalscan.abutment.words import bearing_name, is_front_tooth
+from dentalscan.abutment.words import bearing_name
+from dentalscan.teeth.numbers import is_anterior
 
 _UPRIGHT_ALLOWANCE = 20.0  # degrees
 _POST_ABOVE_MUCOSA = 1.5  # mm
@@ -23,7 +24,7 @@ def access_verdict(access: ScrewAccess, tooth: int) -> Verdict:
     reason = f"the screw would leave through the crown's {access} {surface}"
     if access in ("labial", "proximal"):
         return "fail", reason
-    is_sound = access == "occlusal" or (is_front_tooth(tooth) and access != "incisal")
+    is_sound = access == "occlusal" or (is_anterior(tooth) and access != "incisal")
     return "pass" if is_sound else "warn", reason
 
 
@@ -95,7 +96,7 @@ def _angulation(part: Part, demands: Demands, retention: Retention) -> Verdict:
     if part.angle and angle > demands.tilt:
         return "fail", f"{reason}, further than a straight one"
     # A front tooth's implant is set more upright than its crown so that the screw is reached from behind.
-    is_meant = retention == "screw" and is_front_tooth(demands.tooth) and demands.screw_access in ("palatal", "lingual")
+    is_meant = retention == "screw" and is_anterior(demands.tooth) and demands.screw_access in ("palatal", "lingual")
     allowed = _UPRIGHT_ALLOWANCE if is_meant else 0
     if angle > rules.angulation_most + allowed:
         return "fail", f"{reason}, more than {rules.angulation_most + allowed:g}°"

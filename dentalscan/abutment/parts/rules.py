@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
-from dentalscan.segmentation.teeth import jaw_of
+from dentalscan.teeth.numbers import jaw_of, tooth_type
 
 FORMAT = 1
 Retention = Literal["cement", "screw"]
@@ -79,7 +79,7 @@ class Rules:
     def inclination(self, tooth: int) -> float | None:
         """The degrees by which a front tooth leans towards the lip, if a clinic has set that."""
         incisor = self.inclination_upper_anterior if jaw_of(tooth) == "upper" else self.inclination_lower_anterior
-        share = _SHARE_OF_INCLINATION.get(tooth % 10)
+        share = _SHARE_OF_INCLINATION.get(tooth_type(tooth))
         return None if incisor is None or share is None else incisor * share
 
     def material(self, name: str | None) -> str:

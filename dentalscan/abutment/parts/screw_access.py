@@ -4,7 +4,8 @@ from typing import Literal, cast
 
 import numpy as np
 
-from dentalscan.abutment.words import is_front_tooth, side_name
+from dentalscan.abutment.words import side_name
+from dentalscan.teeth.numbers import is_anterior
 
 ScrewAccess = Literal["occlusal", "incisal", "palatal", "lingual", "labial", "buccal", "proximal"]
 
@@ -18,7 +19,7 @@ def screw_access(tooth: int, crown: np.ndarray, crown_axis: np.ndarray) -> Screw
     """The surface of a crown's (R, B, 3) rings that the z axis passes through. All is in the implant's frame."""
     inner = cast(ScrewAccess, side_name("lingual", tooth))
     heights = crown @ crown_axis
-    if is_front_tooth(tooth):
+    if is_anterior(tooth):
         if not crown[..., 0].min() + _MARGINAL_RIDGE < 0 < crown[..., 0].max() - _MARGINAL_RIDGE:
             return "proximal"
         past_edge = -crown[heights > heights.max() - _EDGE_DEPTH, 1].mean()

@@ -12,7 +12,7 @@ from dentalscan.abutment.report.laboratory import laboratory_page
 from dentalscan.abutment.report.markup import PIXELS, figure, reasons, side_by_side, table
 from dentalscan.abutment.report.pictures import arch_picture, rim_picture
 from dentalscan.abutment.words import listed
-from dentalscan.segmentation.notation import tooth_name
+from dentalscan.teeth.notation import tooth_name
 
 _STYLE = """
 @page { margin: 11mm }

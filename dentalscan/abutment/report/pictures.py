@@ -10,11 +10,11 @@ from PIL import Image, ImageDraw
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.words import side_name
 from dentalscan.mesh.mesh import Mesh, concatenate
-from dentalscan.mesh.picture import framing, shade
-from dentalscan.mesh.rendering import Camera
-from dentalscan.segmentation.notation import COLOURS
+from dentalscan.mesh.render.picture import framing, shade
+from dentalscan.mesh.render.rasteriser import Camera
 from dentalscan.segmentation.picture import draw_segmentation, occlusal_camera
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.notation import COLOURS
+from dentalscan.teeth.numbers import GINGIVA
 
 _ENAMEL, _TITANIUM, _RIM = (238, 232, 216), (150, 155, 165), (20, 90, 200)
 _CROWN = (250, 214, 130)

@@ -23,7 +23,7 @@ MEASUREMENTS = {
 _FROM_PLATFORM = ("tissue_height", "highest_tissue", "restorative_space")
 
 
-class Row(NamedTuple):
+class ReportRow(NamedTuple):
     """A value as it is shown. Its `source` is "measured", "entered", "predicted" or "not measured"."""
 
     title: str
@@ -31,12 +31,12 @@ class Row(NamedTuple):
     source: str
 
 
-def size_rows(design: Design) -> list[Row]:
+def size_rows(design: Design) -> list[ReportRow]:
     """The three sizes that the site calls for."""
     return [_value_row(_SIZE_TITLES[name], getattr(design, name)) for name in SIZES]
 
 
-def measurement_rows(design: Design) -> list[Row]:
+def measurement_rows(design: Design) -> list[ReportRow]:
     """The measurements, with the mucosa's height on four sides first."""
     measurements, heights = design.measurements, design.height_source
     axis = design.pose.source if design.pose and not design.pose.probed else "measured"
@@ -53,19 +53,19 @@ def measurement_rows(design: Design) -> list[Row]:
     return rows
 
 
-def implant_rows(design: Design) -> list[Row]:
+def implant_rows(design: Design) -> list[ReportRow]:
     """Where the implant's position came from, and where its screw would be reached."""
     pose, title = design.pose, "Implant position"
     if pose is None:
         return [_row(title, None, "")]
     fit = "" if pose.residual is None else f" (fit {pose.residual:.2f} mm)"
     return [
-        Row(title, f"from {pose.basis}{fit}", pose.source),
-        Row("Screw access", str(design.screw_access), "predicted"),
+        ReportRow(title, f"from {pose.basis}{fit}", pose.source),
+        ReportRow("Screw access", str(design.screw_access), "predicted"),
     ]
 
 
-def prediction_rows(design: Design) -> list[Row]:
+def prediction_rows(design: Design) -> list[ReportRow]:
     """SSA3D's three values and the stock size nearest to them, if there is a prediction."""
     prediction, part = design.case.prediction, design.nearest_part
     if prediction is None or part is None:
@@ -75,14 +75,14 @@ def prediction_rows(design: Design) -> list[Row]:
         _value_row(f"SSA3D: {title}", Value(estimate.mm, "predicted", estimate.interval))
         for title, estimate in zip(_SIZE_TITLES.values(), estimates, strict=True)
     ]
-    return [*rows, Row("SSA3D: nearest size", part.sizes, "predicted")]
+    return [*rows, ReportRow("SSA3D: nearest size", part.sizes, "predicted")]
 
 
-def crown_rows(design: Design) -> list[Row]:
+def crown_rows(design: Design) -> list[ReportRow]:
     """What the proposed crown rests on, and how it meets its surroundings."""
     crown = design.restoration.crown
     basis = f"tooth {crown.mirrored} and the shape model" if crown.mirrored else "the shape model"
-    rows = [Row("Shape", f"from {basis}", "predicted")]
+    rows = [ReportRow("Shape", f"from {basis}", "predicted")]
     if design.pose:
         rows.append(
             _row(
@@ -95,18 +95,18 @@ def crown_rows(design: Design) -> list[Row]:
     return rows + [_row(f"Gap at the {name} contact", max(gap, 0), "predicted") for name, gap in crown.contacts.items()]
 
 
-def custom_rows(design: Design) -> list[Row]:
+def custom_rows(design: Design) -> list[ReportRow]:
     """The custom abutment's sizes, if it is sound. The user's settings and the rules decide them."""
     if not (custom := design.restoration.custom):
         return []
-    rows = [Row("Emergence profile", design.case.settings.profile, "predicted")]
+    rows = [ReportRow("Emergence profile", design.case.settings.profile, "predicted")]
     for name, value in custom.parameters.items():
         unit = "°" if name.endswith(("angle", "taper")) else " mm"
         rows.append(_row(name.replace("_", " ").replace("cuff ", "cuff, ").capitalize(), value, "predicted", unit))
     return rows
 
 
-def summary_rows(design: Design) -> list[Row]:
+def summary_rows(design: Design) -> list[ReportRow]:
     """All the rows: sizes, position, measurements and SSA3D's estimate."""
     return [*size_rows(design), *implant_rows(design), *measurement_rows(design), *prediction_rows(design)]
 
@@ -133,12 +133,14 @@ def notes(designs: Sequence[Design]) -> list[str]:
     return [note for note, applies in standing.items() if applies]
 
 
-def _row(title: str, value: float | None, source: str, unit: str = " mm") -> Row:
-    return Row(title, "unknown", "not measured") if value is None else Row(title, f"{value:.1f}{unit}", source)
+def _row(title: str, value: float | None, source: str, unit: str = " mm") -> ReportRow:
+    return (
+        ReportRow(title, "unknown", "not measured") if value is None else ReportRow(title, f"{value:.1f}{unit}", source)
+    )
 
 
-def _value_row(title: str, value: Value | None) -> Row:
+def _value_row(title: str, value: Value | None) -> ReportRow:
     if value is None:
         return _row(title, None, "")
     interval = " ({:.1f} to {:.1f})".format(*value.interval) if value.interval else ""
-    return Row(title, f"{value.mm:.1f} mm{interval}", value.source)
+    return ReportRow(title, f"{value.mm:.1f} mm{interval}", value.source)

@@ -11,7 +11,7 @@ from dentalscan.abutment.site.surfaces import Samples, faces_within, highest, sa
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 
 MOST_SEPARATION = 5.0  # mm between a patch and the jaw or the missing crown
 MOST_OPENING = 0.5  # mm by which jaws in contact can still close, given the scans' error

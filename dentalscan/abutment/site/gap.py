@@ -8,9 +8,9 @@ from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.site.surfaces import shortest_line
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, SLOTS, jaw_of, slot_of
+from dentalscan.teeth.arch import typical_widths
+from dentalscan.teeth.numbers import ARCH, SLOTS, jaw_of, slot_of
 
 CLOSED_BELOW = 3.0  # mm between the neighbours: narrower than any implant
 _ROUND_IMPLANT = 1.5  # mm

@@ -12,11 +12,11 @@ from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import on_repaired, repair, weld
 from dentalscan.mesh.topology import border_sides, face_adjacency
-from dentalscan.segmentation.borders import cut_along_creases, pieces
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.segmentation.stages.borders import cut_along_creases, pieces
+from dentalscan.teeth.numbers import GINGIVA
 
-_CRUMB_AREA = 2.0  # square millimetres
+_ISLAND_AREA = 2.0  # square millimetres
 _REACH = 10.0  # mm around each end of the gap
 _FEW = 600  # points of a crown
 _PLAY = 1.2  # mm by which a gum line may move
@@ -27,15 +27,15 @@ _MOSTLY = 0.8  # of a label's area
 _TRUST = 0.03  # log-odds for a label that near the gum line: enough to keep it only where the shape says nothing
 
 
-def without_crumbs(segmentation: Segmentation) -> Segmentation:
+def without_islands(segmentation: Segmentation) -> Segmentation:
     """Take the number off every stray patch, unless a person drew that tooth."""
     labels, teeth = segmentation.labels.copy(), np.flatnonzero(segmentation.labels)
     crowns = weld(segmentation.mesh.submesh(teeth))
     if len(crowns.vertices) < len(crowns.faces):
-        labels[teeth[_crumbs(crowns, labels[teeth])]] = GINGIVA
+        labels[teeth[_islands(crowns, labels[teeth])]] = GINGIVA
     else:  # Corners that differ by rounding take the slower, full repair.
         mesh, index = repair(segmentation.mesh)
-        labels[_crumbs(mesh, on_repaired(labels, index))[index] & (index >= 0)] = GINGIVA
+        labels[_islands(mesh, on_repaired(labels, index))[index] & (index >= 0)] = GINGIVA
     drawn = np.isin(segmentation.labels, list(segmentation.drawn))
     return _relabelled(segmentation, np.where(drawn, segmentation.labels, labels))
 
@@ -95,7 +95,7 @@ def _facing_points(*crowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _to_crease(mesh: Mesh, crown: np.ndarray, flat: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The (F,) faces of a crown, with its border near a point redrawn by a minimum cut. `flat` faces may be either."""
-    crown = crown & ~_crumbs(mesh, crown)
+    crown = crown & ~_islands(mesh, crown)
     border = np.intersect1d(mesh.faces[crown], mesh.faces[~crown])
     if not len(border):
         return crown
@@ -111,20 +111,20 @@ def _to_crease(mesh: Mesh, crown: np.ndarray, flat: np.ndarray, end: np.ndarray)
     odds = np.where(crown, -1, 1) * np.where(loose, _TRUST, 1e4)
     odds[loose & flat & crown] = 0
     crown[band] = cut_along_creases(mesh.submesh(band), np.zeros(len(band), int), np.ones(len(band), int), odds[band])
-    return crown & ~_crumbs(mesh, crown)
+    return crown & ~_islands(mesh, crown)
 
 
 def _near(marks: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.isfinite(cKDTree(marks).query(points, distance_upper_bound=_PLAY)[0])
 
 
-def _crumbs(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
+def _islands(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
     """Which faces of a welded mesh are in a small piece of their tooth."""
     faces = np.flatnonzero(labels)
     piece, _, area, minor = pieces(labels[faces], mesh.areas[faces], face_adjacency(mesh.faces[faces]))
-    crumbs = np.zeros(len(labels), bool)
-    crumbs[faces] = (minor | (area < _CRUMB_AREA))[piece]
-    return crumbs
+    islands = np.zeros(len(labels), bool)
+    islands[faces] = (minor | (area < _ISLAND_AREA))[piece]
+    return islands
 
 
 def _relabelled(segmentation: Segmentation, labels: np.ndarray) -> Segmentation:

@@ -9,7 +9,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, unit
 from dentalscan.mesh.remeshing import PATCH_FACES, patch_layout, remesh
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import GINGIVA
+from dentalscan.teeth.numbers import GINGIVA
 
 FEATURES = 13
 PATCH_VERTICES = 45

@@ -25,7 +25,7 @@ _WIDEST = 5.0  # mm either way: an interval that holds every stock size
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class AbutmentModel:
     """A network and the CLIP embedding of each text that it knows.
 
     `reach` is how many expected errors each size's interval extends either way, or None if there were too few
@@ -55,21 +55,21 @@ class Model:
         return np.stack([np.maximum(sizes - half, 0), sizes + half], axis=-1)
 
 
-def save_model(path: Path, model: Model) -> None:
+def save_model(path: Path, model: AbutmentModel) -> None:
     """Write one file from which `load_model` needs nothing else, not even CLIP."""
     tensors = {**model.network.state_dict(), _PROMPTS: torch.stack(list(model.embeddings.values())).half()}
     config = {"network": asdict(model.network.config), "texts": list(model.embeddings), "medians": model.medians}
     save_weights(path, _KIND, tensors, config | {"simulated": model.simulated, "reach": model.reach})
 
 
-def load_model(path: Path, device: str = "cpu") -> Model:
+def load_model(path: Path, device: str = "cpu") -> AbutmentModel:
     """Read a weights file."""
     tensors, config = load_weights(path, _KIND)
     try:
         embeddings = dict(zip(config["texts"], tensors.pop(_PROMPTS).float(), strict=True))
         network = SSA3D(NetworkConfig(**config["network"]))
         network.load_state_dict(tensors)
-        model = Model(network, embeddings, config["medians"], config["simulated"], config["reach"])
+        model = AbutmentModel(network, embeddings, config["medians"], config["simulated"], config["reach"])
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise DentalScanError(f"{path}: damaged weights file (its tensors and config do not agree)") from error
     network.to(choose_device(device)).eval()
@@ -77,7 +77,7 @@ def load_model(path: Path, device: str = "cpu") -> Model:
 
 
 @lru_cache(maxsize=2)
-def _cached_model(path: Path, modified: int | None, device: str) -> Model:
+def _cached_model(path: Path, modified: int | None, device: str) -> AbutmentModel:
     return load_model(path, device)
 
 

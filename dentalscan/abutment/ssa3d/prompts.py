@@ -1,7 +1,7 @@
 """The text that tells the network which tooth and which implant."""
 
 from dentalscan.abutment.parts.catalogue import standard_names
-from dentalscan.segmentation.teeth import jaw_of
+from dentalscan.teeth.numbers import jaw_of
 
 CLIP_WIDTH = 512
 

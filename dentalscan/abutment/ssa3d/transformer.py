@@ -40,7 +40,7 @@ class Block(nn.Module):
         return tokens + self.mlp(tokens)
 
 
-class Position(nn.Sequential):
+class PositionEmbedding(nn.Sequential):
     """Embeds (..., 3) patch centres."""
 
     def __init__(self, width: int) -> None:
@@ -60,7 +60,7 @@ class MeshEncoder(nn.Module):
     def __init__(self, blocks: int, width: int, heads: int, mlp_ratio: int) -> None:
         super().__init__()
         self.patch = nn.Linear(PATCH_FACES * FEATURES, width)
-        self.position = Position(width)
+        self.position = PositionEmbedding(width)
         self.blocks = _stack(blocks, width, heads, mlp_ratio)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -87,7 +87,7 @@ class MeshDecoder(nn.Module):
         super().__init__()
         self.narrow = nn.Linear(encoder_width, width)
         self.mask = nn.Parameter(torch.zeros(width))
-        self.position = Position(width)
+        self.position = PositionEmbedding(width)
         self.blocks = _stack(blocks, width, heads, mlp_ratio)
         self.vertices = nn.Linear(width, PATCH_VERTICES * 3)
         self.features = nn.Linear(width, PATCH_FACES * FEATURES)

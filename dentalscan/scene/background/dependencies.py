@@ -19,7 +19,6 @@ from dentalscan.scene.background.worker import PRIVATE_PACKAGES
 MINIMUM_VERSIONS = {
     "torch": "2.2",
     "safetensors": "0.4",
-    "trimesh": "4.0",
     "manifold3d": "3.2.1",
     "psutil": "5.9",
     "threadpoolctl": "3.5",

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import read_mesh
 from dentalscan.segmentation.labelled import check_agrees, read_labelled
 from dentalscan.segmentation.result import Segmentation
 

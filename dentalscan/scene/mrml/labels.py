@@ -56,7 +56,7 @@ def pack(segmentation: Segmentation) -> Packed:
         "jaw": segmentation.jaw,
         "faces": len(segmentation.labels),
         "anchors": transform_points(segmentation.pose, _anchors(segmentation.mesh)).tolist(),
-        "confidence": {str(number): float(chance) for number, chance in segmentation.confidence.items()},
+        "confidence": {str(number): float(probability) for number, probability in segmentation.confidence.items()},
         "warnings": segmentation.warnings,
         "corrected": segmentation.corrected,
         "drawn": sorted(segmentation.drawn),
@@ -75,7 +75,7 @@ def unpack(packed: Packed, model: Any) -> Segmentation:
     if pose is None or len(mesh.faces) != record["faces"]:
         message = _("{name} has been cut, scaled, bent or mirrored since it was segmented; segment it again")
         raise DentalScanError(message.format(name=model.GetName()))
-    confidence = {int(number): chance for number, chance in record["confidence"].items()}
+    confidence = {int(number): probability for number, probability in record["confidence"].items()}
     origin = record["corrected"], frozenset(record.get("drawn", ())), record.get("labels_from")
     labels, warnings = packed.labels.astype(int), tuple(record["warnings"])
     alternatives = alternatives_from_json(record.get("alternatives", {}))

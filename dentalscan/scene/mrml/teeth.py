@@ -12,9 +12,9 @@ from dentalscan.scene.application import _
 from dentalscan.scene.mrml.models import landmarks, local_mesh
 from dentalscan.scene.mrml.nodes import child, fill_table, find_child, memory, release, set_points, share_transform
 from dentalscan.scene.mrml.terminology import terminology_entry
-from dentalscan.segmentation.notation import COLOURS, label, tooth_name
 from dentalscan.segmentation.result import Segmentation, Tooth
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, PRIMARY, slot_of
+from dentalscan.teeth.notation import COLOURS, label, tooth_name
+from dentalscan.teeth.numbers import ARCH, GINGIVA, PRIMARY, slot_of
 
 Status = Literal["present", "doubtful", "missing"]
 _SURFACE = "Closed surface"

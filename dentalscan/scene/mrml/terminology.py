@@ -4,7 +4,7 @@ import functools
 import json
 
 from dentalscan.resources import RESOURCES
-from dentalscan.segmentation.teeth import GINGIVA, Jaw
+from dentalscan.teeth.numbers import GINGIVA, Jaw
 
 TERMINOLOGY = RESOURCES / "terminology" / "DentalScan.term.json"
 

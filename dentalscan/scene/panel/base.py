@@ -27,7 +27,7 @@ from dentalscan.scene.panel.workspace import THREE_D, Workspace, scan_properties
 from dentalscan.scene.segmenting import TEETH_CHANGED, notation_of
 from dentalscan.scene.startup import register
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import Jaw, jaw_of
+from dentalscan.teeth.numbers import Jaw, jaw_of
 
 
 class Panel(WorkingPanel):

@@ -7,8 +7,8 @@ import qt
 
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.teeth import Status, full_name, status_text
-from dentalscan.segmentation.notation import COLOURS, label
-from dentalscan.segmentation.teeth import ARCH, JAWS, SLOTS, successor
+from dentalscan.teeth.notation import COLOURS, label
+from dentalscan.teeth.numbers import ARCH, JAWS, SLOTS, successor
 
 # Each status has a mark as well as a colour.
 _MARKS = {"present": "●", "doubtful": "?", "missing": "✕", None: ""}

@@ -11,7 +11,7 @@ from dentalscan.abutment.pose import ImplantPose
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike, system_path
 from dentalscan.mesh.mesh import transform_points, unit
-from dentalscan.segmentation.notation import parse_tooth
+from dentalscan.teeth.notation import parse_tooth
 
 MAX_BYTES = 50_000_000
 _RIGID_WITHIN = 1e-3

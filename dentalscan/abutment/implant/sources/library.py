@@ -14,8 +14,8 @@ from dentalscan.abutment.implant.sources.exocad import read_library_config
 from dentalscan.abutment.site.surfaces import Samples, highest, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.mesh.mesh import Mesh, unit
-from dentalscan.mesh.reading import as_mesh
 
 AXES = {f"{sign}{name}": int(f"{sign}1") * np.eye(3)["xyz".index(name)] for name in "zyx" for sign in "+-"}
 

@@ -11,9 +11,9 @@ from dentalscan.abutment.restoration.crown.model import PLACE, TURN, ShapeModel,
 from dentalscan.abutment.rings import ring_normals, smoothed
 from dentalscan.abutment.site.surfaces import Samples, sample_evenly
 from dentalscan.mesh.mesh import transform_points
-from dentalscan.segmentation.arch import typical_centres
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import slot_of
+from dentalscan.teeth.arch import typical_centres
+from dentalscan.teeth.numbers import slot_of
 
 NORMAL_REACH = 1.2  # mm that a difference of one between two normals counts for, when points are matched
 _SAMPLES = 400

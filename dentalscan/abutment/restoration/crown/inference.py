@@ -7,16 +7,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from dentalscan.abutment.restoration.crown.fit import CrownFit
-from dentalscan.abutment.restoration.crown.model import (
-    MIRROR,
-    MODES,
-    PLACE,
-    PLACES,
-    SHARED,
-    ArchModel,
-    opposite_tooth,
-    row_of,
-)
+from dentalscan.abutment.restoration.crown.model import MIRROR, MODES, PLACE, PLACES, SHARED, ArchModel, row_of
+from dentalscan.teeth.numbers import contralateral
 
 MOST_RESIDUAL = 0.2  # mm: a tooth that the model fits worse is prepared, broken or cut, and only its place counts
 
@@ -86,7 +78,7 @@ def infer_crowns(
         gain = np.linalg.solve(covariance, prior.covariance[np.ix_(seen, wanted)]).T
         spread = prior.covariance[np.ix_(wanted, wanted)] - gain @ prior.covariance[np.ix_(seen, wanted)]
         # The finer modes follow the opposite tooth alone.
-        opposite = fits.get(opposite_tooth(tooth))
+        opposite = fits.get(contralateral(tooth))
         symmetry, fine = shape.symmetry[SHARED - 6 :], np.zeros(MODES + 6 - SHARED)
         if opposite and opposite.residual < MOST_RESIDUAL:
             fine = symmetry * opposite.state[SHARED:]

@@ -6,9 +6,9 @@ import numpy as np
 
 from dentalscan.abutment.restoration.crown.fit import CrownFit
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL
-from dentalscan.abutment.restoration.crown.model import WEIGHTS, ArchModel, opposite_tooth, placed, side_of
+from dentalscan.abutment.restoration.crown.model import WEIGHTS, ArchModel, placed, side_of
 from dentalscan.mesh.mesh import nearest_rotation
-from dentalscan.segmentation.teeth import slot_of
+from dentalscan.teeth.numbers import contralateral, slot_of
 
 _GUIDES = 3  # pairs of teeth
 _SHARE = 0.35  # of the way from the inferred crown to the mirrored one
@@ -25,15 +25,15 @@ def towards_mirrored(rings: np.ndarray, tooth: int, model: ArchModel, fits: Mapp
         return placed(model.shape_of(number).shape(fits[number].state[WEIGHTS]), fits[number].state)
 
     sound = {number for number, fit in fits.items() if fit.residual < MOST_RESIDUAL}
-    paired = sorted((n for n in sound if opposite_tooth(n) in sound), key=lambda n: abs(slot_of(n) - slot_of(tooth)))
+    paired = sorted((n for n in sound if contralateral(n) in sound), key=lambda n: abs(slot_of(n) - slot_of(tooth)))
     if not (guides := paired[:_GUIDES]):
         return rings
     # Each tooth is held on the +x side, so a pair from across the midline is mirrored back.
     sides = np.array([side_of(n) * side_of(tooth) for n in guides])[:, None, None]
     target, source = (
         (np.array([fitted(n) for n in numbers]) * sides).reshape(-1, 3)
-        for numbers in (guides, map(opposite_tooth, guides))
+        for numbers in (guides, map(contralateral, guides))
     )
     turn = nearest_rotation((target - target.mean(0)).T @ (source - source.mean(0)))
-    steps = (fitted(opposite_tooth(tooth)) - source.mean(0)) @ turn.T + target.mean(0) - rings
+    steps = (fitted(contralateral(tooth)) - source.mean(0)) @ turn.T + target.mean(0) - rings
     return rings + _SHARE * steps / max(np.linalg.norm(steps, axis=-1).mean() / _MOST_APART, 1)

@@ -18,7 +18,7 @@ from dentalscan.abutment.rings import ring_normals
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_bytes
 from dentalscan.resources import RESOURCES
-from dentalscan.segmentation.teeth import Jaw
+from dentalscan.teeth.numbers import Jaw, tooth_type
 
 SHIPPED_MODEL = RESOURCES / "weights" / "crowns.npz"
 FORMAT = 1
@@ -63,7 +63,7 @@ class ArchModel:
 
     def shape_of(self, tooth: int) -> ShapeModel:
         """The model for an FDI number."""
-        return self.shapes[min(tooth % 10, KINDS) - 1]
+        return self.shapes[min(tooth_type(tooth), KINDS) - 1]
 
 
 def side_of(tooth: int) -> np.ndarray:
@@ -71,14 +71,9 @@ def side_of(tooth: int) -> np.ndarray:
     return np.ones(3) if tooth // 10 in (2, 4) else MIRROR
 
 
-def opposite_tooth(tooth: int) -> int:
-    """The same tooth on the other side of its jaw."""
-    return tooth + (10 if tooth // 10 % 2 else -10)
-
-
 def row_of(tooth: int) -> int:
     """A tooth's place among the 2 x PLACES of the covariance."""
-    return tooth % 10 - 1 + (0 if side_of(tooth)[0] > 0 else PLACES)
+    return tooth_type(tooth) - 1 + (0 if side_of(tooth)[0] > 0 else PLACES)
 
 
 def placed(rings: np.ndarray, state: np.ndarray) -> np.ndarray:

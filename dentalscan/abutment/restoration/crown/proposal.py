@@ -10,24 +10,16 @@ from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, 
 from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
 from dentalscan.abutment.restoration.crown.mirroring import towards_mirrored
-from dentalscan.abutment.restoration.crown.model import (
-    PLACE,
-    WEIGHTS,
-    ArchModel,
-    load_model,
-    opposite_tooth,
-    placed,
-    side_of,
-)
+from dentalscan.abutment.restoration.crown.model import PLACE, WEIGHTS, ArchModel, load_model, placed, side_of
 from dentalscan.abutment.restoration.crown.relief import advanced, near, relieved
 from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.site.surfaces import faces_within, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, transform_points, unit
-from dentalscan.segmentation.arch import typical_widths
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.teeth import ARCH, GINGIVA, slot_of
+from dentalscan.teeth.arch import typical_widths
+from dentalscan.teeth.numbers import ARCH, GINGIVA, contralateral, slot_of
 
 _MOST_FITS = 10  # teeth that are fitted for each missing one
 _LEAST_AREA = 20.0  # square millimetres of a tooth that is worth fitting
@@ -140,7 +132,7 @@ def _fit_teeth(segmentation: Segmentation, model: ArchModel, missing: Sequence[i
     present = [number for number in np.flatnonzero(areas > _LEAST_AREA).tolist() if number != GINGIVA]
     chosen: set[int] = set()
     for tooth in missing:
-        slots = slot_of(tooth), slot_of(opposite_tooth(tooth))
+        slots = slot_of(tooth), slot_of(contralateral(tooth))
         chosen.update(sorted(present, key=lambda other: min(abs(slot_of(other) - slot) for slot in slots))[:_MOST_FITS])
     samples = {tooth: crown_samples(segmentation, tooth) for tooth in sorted(chosen)}
     return {
@@ -186,7 +178,7 @@ def _crown(
     state = seated(
         shape, beliefs[tooth], {name: transform_points(to_side, each[::3]) for name, each in surfaces.items()}
     )
-    rings, opposite = placed(shape.shape(state[WEIGHTS]), state), opposite_tooth(tooth)
+    rings, opposite = placed(shape.shape(state[WEIGHTS]), state), contralateral(tooth)
     mirrored = opposite if opposite in fits and fits[opposite].residual < MOST_RESIDUAL else None
     if mirrored:
         rings = towards_mirrored(rings, tooth, model, fits)

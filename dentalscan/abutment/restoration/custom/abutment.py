@@ -33,8 +33,8 @@ from dentalscan.abutment.restoration.custom.post import (
 from dentalscan.abutment.restoration.custom.settings import DEPTHS, CustomSettings
 from dentalscan.abutment.restoration.custom.solids import bored
 from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
-from dentalscan.abutment.words import is_front_tooth
 from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.teeth.numbers import is_anterior
 
 _STRAIGHT_WITHIN = 12.0  # degrees from the crown's axis, within which the post stays on the implant's
 _NARROWEST_ANGLED = 1.35  # mm: the radius of an angled post, which the channel leaves through its side
@@ -138,9 +138,7 @@ def _with_axis(
         return (
             margin,
             about,
-            PostPlan(
-                about.local(margin), joined, least, demands.crown_thickness, is_front_tooth(demands.tooth), settings
-            ),
+            PostPlan(about.local(margin), joined, least, demands.crown_thickness, is_anterior(demands.tooth), settings),
         )
 
     margin, about, plan = planned(0)

@@ -11,8 +11,8 @@ from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.site.surfaces import highest, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.mesh.reading import as_mesh
 from dentalscan.mesh.repair import repair
 from dentalscan.mesh.topology import border_sides, components
 

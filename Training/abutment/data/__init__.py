@@ -1,0 +1,1 @@
+"""Labelled implant sites: a clinic's records, or simulated ones."""

@@ -1,0 +1,1 @@
+"""Training SSA3D."""

@@ -1,0 +1,1 @@
+"""Labelled jaws: reading, checking, varying and caching them."""

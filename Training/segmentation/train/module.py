@@ -1,0 +1,48 @@
+"""One optimisation step for both segmentation networks."""
+
+import math
+from typing import Any
+
+import lightning
+import torch
+
+from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_device
+from Training.common.optimiser import Muon
+from Training.segmentation.config import TrainingConfig
+from Training.segmentation.train.examples import Batch
+from Training.segmentation.train.losses import face_losses, pose_losses
+
+
+def batch_losses(model: SegmentationModel, batch: Batch, config: TrainingConfig) -> dict[str, torch.Tensor]:
+    """Both networks' weighted loss terms."""
+    terms = [face_losses(model.crosstooth(faces.inputs), faces, config.contrastive_weight) for faces in batch.faces]
+    means = {name: torch.stack([each[name] for each in terms]).mean() for name in terms[0]}
+    return means | pose_losses(model.orientation(batch.poses.patches), batch.poses)
+
+
+class SegmentationModule(lightning.LightningModule):
+    """Trains a Model with a warm-up and then the paper's cosine decay."""
+
+    def __init__(self, model: SegmentationModel, config: TrainingConfig) -> None:
+        super().__init__()
+        self.model, self.config = model, config
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        return to_device(batch, device)
+
+    def training_step(self, batch: Batch, index: int) -> torch.Tensor:
+        terms = {f"loss/{name}": value for name, value in batch_losses(self.model, batch, self.config).items()}
+        self.log_dict(terms, batch_size=self.config.batch)
+        return torch.stack(list(terms.values())).sum()
+
+    def configure_optimizers(self) -> Any:
+        config = self.config
+        kind = Muon if config.optimiser == "muon" else torch.optim.AdamW
+        optimiser = kind(self.parameters(), lr=config.learning_rate, weight_decay=config.weight_decay)
+
+        def rate(step: int) -> float:
+            warmth = min(1, (step + 1) / min(150, config.steps / 5))
+            return warmth * (1e-3 + (1 - 1e-3) * (1 + math.cos(math.pi * step / config.steps)) / 2)
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

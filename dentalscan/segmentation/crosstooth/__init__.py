@@ -1,0 +1,1 @@
+"""The networks and their inputs, each defined once. Training adds only their losses."""

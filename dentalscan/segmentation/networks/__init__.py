@@ -1,1 +1,0 @@
-"""The networks, each defined once. Training adds only their losses."""

@@ -1,0 +1,1 @@
+"""The steps from the networks' outputs to numbered teeth."""

@@ -1,0 +1,1 @@
+"""FDI numbers, the other notations, and the dental arch."""
