@@ -50,6 +50,11 @@ def test_a_real_childs_dentition_is_flagged_and_no_third_molar_is_placed_on_its_
     assert "Primary teeth" in " ".join(child.warnings) and child.absent_third_molars == ()
 
 
+def test_a_young_childs_low_primary_molars_are_flagged():
+    child = dentalscan.segment(DATA / "3d-iosseg" / "test" / "096_U.ply")
+    assert "child's dentition" in " ".join(child.warnings) and child.tooth(15).alternative == 55
+
+
 def test_casts_in_bite_saved_as_one_mesh_are_refused():
     casts = [dentalscan.read_mesh(DATA / "raw" / f"bite-{jaw}-cast.ply") for jaw in ("upper", "lower")]
     with pytest.raises(DentalScanError, match="both jaws"):
@@ -60,11 +65,10 @@ def test_the_gum_line_on_a_dense_scan_is_close_to_the_labelled_one():
     jaw = load_jaw(DATA / "raw" / "upper-labelled-100k.vtp")
     result = dentalscan.segment(jaw.mesh)
     assert np.mean(result.labels == jaw.labels) > 0.95
-    assert gum_line_distance(jaw.mesh, jaw.labels, result.labels) < 0.22
+    assert gum_line_distance(jaw.mesh, jaw.labels, result.labels) < 0.2
 
 
-# 3D-IOSSeg's goal is 95.4 and 98, which its published numbers put out of reach: see docs/results.md.
-@pytest.mark.parametrize(("folder", "pooled", "right"), [("3d-iosseg/test", 91.8, 94.8), ("teeth3ds", 91, 97)])
+@pytest.mark.parametrize(("folder", "pooled", "right"), [("3d-iosseg/test", 92, 94.9), ("teeth3ds", 94, 99)])
 def test_the_shipped_weights_stay_above_their_floor(folder, pooled, right):
     scores = summarise(run_trials(load_model(), find_jaws(DATA / folder)))
     assert scores["pooled_iou"] >= pooled and scores["numbered_right"] >= right

@@ -19,17 +19,14 @@ from dentalscan.mesh.sampling import nearest
 from dentalscan.segmentation.crosstooth.config import ModelConfig
 from dentalscan.segmentation.crosstooth.frames import downsample_for, face_budget
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.numbers import GINGIVA, JAWS
+from dentalscan.teeth.numbers import JAWS
 from Training.segmentation.data.datasets import fingerprint, load_jaw
 from Training.segmentation.data.plausibility import check_labels
 from Training.segmentation.data.variants import draw_variant, in_jaw_frame
-from Training.segmentation.evaluate.metrics import distance_to_line, gum_line
 from Training.segmentation.train.provenance import signature
 
 _SIGNATURE = "signature.txt"
-_RECIPE = 4  # raise it when the variants change
-# mm. A scanner rounds the crease at the gum line, and a face that lies in its floor is no longer crown.
-_CREASE_FLOOR = 0.1
+_RECIPE = 5  # raise it when the variants change
 
 
 def prepare(
@@ -131,13 +128,7 @@ def simulated(
     dense = draw_variant(jaw, rng, donors)
     budget = face_budget(dense.mesh, replace(config, density=config.density * rng.uniform(0.55, 1.1)))
     config = config if rng.random() < 0.6 else replace(config, concave_weight=1)
-    variant = relabelled(dense, downsample_for(config, dense.mesh, int(budget * rng.uniform(0.65, 1)))[0])
-    if not (line := gum_line(dense.mesh, dense.labels)).size:
-        return variant
-    on_tooth = np.flatnonzero(variant.labels)
-    labels = variant.labels.copy()
-    labels[on_tooth[distance_to_line(line, variant.mesh.centroids[on_tooth], 5) < _CREASE_FLOOR]] = GINGIVA
-    return replace(variant, labels=labels)
+    return relabelled(dense, downsample_for(config, dense.mesh, int(budget * rng.uniform(0.65, 1)))[0])
 
 
 def relabelled(jaw: Segmentation, mesh: Mesh) -> Segmentation:

@@ -77,22 +77,17 @@ def boundary_spacing(mesh: Mesh, labels: np.ndarray, downsampled: Mesh) -> float
     return float(distance[(own[around] != own[:, None]).any(axis=1)].mean())
 
 
-def gum_line(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
+def _gum_line(mesh: Mesh, labels: np.ndarray) -> np.ndarray:
     """(2, E, 3) ends of the edges between gingiva and a tooth, on a welded mesh."""
     sides = paired_sides(mesh.faces)
     is_gum = labels[sides // 3] == GINGIVA
     return mesh.vertices[np.stack(half_edges(mesh.faces))[:, sides[is_gum[:, 0] != is_gum[:, 1], 0]]]
 
 
-def distance_to_line(line: np.ndarray, points: np.ndarray, samples: int = 21) -> np.ndarray:
-    """(N,) distances from points to the (2, E, 3) edges of a line."""
-    return nearest(np.linspace(line[0], line[1], samples).reshape(-1, 3), points, 1)[0][:, 0]
-
-
 def gum_line_distance(mesh: Mesh, truth: np.ndarray, predicted: np.ndarray) -> float:
     """Mean distance in millimetres from the predicted gum line to the true one, on a welded mesh."""
-    true_line, (start, end) = gum_line(mesh, truth), gum_line(mesh, predicted)
+    true_line, (start, end) = _gum_line(mesh, truth), _gum_line(mesh, predicted)
     if not len(start) or not true_line.size:
         return float("nan")
-    distance = distance_to_line(true_line, (start + end) / 2)
+    distance = nearest(np.linspace(true_line[0], true_line[1], 21).reshape(-1, 3), (start + end) / 2, 1)[0][:, 0]
     return float(np.average(distance, weights=np.linalg.norm(end - start, axis=1)))

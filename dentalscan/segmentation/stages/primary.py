@@ -16,14 +16,14 @@ from dentalscan.teeth.numbers import Jaw
 _WIDEST_PREMOLAR: dict[Jaw, float] = {"upper": 9.2, "lower": 9.8}
 _LOWEST_PERMANENT = {3: 7.0, 4: 5.9}
 _SPREAD = 0.15
-_LEAST_MOLAR_AREA = 125.0  # square millimetres
+_WHOLE_CROWN = 40.0  # square millimetres
 _QUADRANTS: dict[Jaw, tuple[int, int]] = {"upper": (10, 20), "lower": (30, 40)}
 
 
 def primary_by_size(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> dict[int, float]:
     """By permanent number, the probability that a canine or a premolar is really the primary tooth before it."""
     areas = np.bincount(labels, mesh.areas, 50)
-    sides = [tens for tens in _QUADRANTS[jaw] if areas[tens + 5] > _LEAST_MOLAR_AREA]
+    sides = [tens for tens in _QUADRANTS[jaw] if areas[tens + 5] > _WHOLE_CROWN]
     if not sides:
         return {}
     measured, probabilities = Segmentation(mesh, labels, jaw, pose_from_labels(mesh, labels, jaw)), {}
