@@ -111,10 +111,10 @@ def update(nodes: DesignNodes, whole: bool = True) -> Design | None:
             display.show_design(nodes, design, whole)
             return design
         except DentalScanError as error:
-            _show_problem(nodes, str(error))
+            show_problem(nodes, str(error))
             return None
         except ImportError as error:  # A scene that was opened before the first use.
-            _show_problem(nodes, _("DentalScan needs {name}. Press Apply to install it.").format(name=error.name))
+            show_problem(nodes, _("DentalScan needs {name}. Press Apply to install it.").format(name=error.name))
             return None
         finally:
             nodes.write("arrangement", _arrangement(nodes).tolist())
@@ -158,7 +158,8 @@ def watch_designs(scene: Any) -> None:
             observe_once(line, line.PointEndInteractionEvent, _on_released)
 
 
-def _show_problem(nodes: DesignNodes, message: str) -> None:
+def show_problem(nodes: DesignNodes, message: str) -> None:
+    """Withdraw all of a design's values and solids, until the next update."""
     clear_restoration(nodes)
     display.show_problem(nodes, message)
 
@@ -181,7 +182,7 @@ def _update_or_postpone(nodes: DesignNodes) -> Design | None:
         return update(nodes)
     with changing(nodes):
         nodes.write("arrangement", _arrangement(nodes).tolist())
-        _show_problem(nodes, _("A scan has changed. Dental Abutment measures again when it is opened."))
+        show_problem(nodes, _("A scan has changed. Dental Abutment measures again when it is opened."))
         nodes.write("postponed", True)
     return None
 

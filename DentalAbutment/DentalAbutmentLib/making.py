@@ -111,8 +111,11 @@ def keeping_steps(
                 nodes.parameters.UnsetParameter("preferred_part")
                 edits.forget_edits(nodes)
             following.adopt(nodes, design.case, keep_moves)
-        following.update_scan(model, whole=False)
+            following.show_problem(nodes, _("Measuring…"))
     try:
+        yield None
+        if model.GetScene():
+            following.update_scan(model, whole=False)
         yield None
     finally:
         if model.GetScene():

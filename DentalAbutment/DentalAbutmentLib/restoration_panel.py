@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from DentalAbutmentLib.edits import settings_of
 from DentalAbutmentLib.nodes import DesignNodes
-from DentalAbutmentLib.result import html_table
+from DentalAbutmentLib.result import html_table, show_whole
 from dentalscan.abutment.restoration.custom.settings import CHAMFER_RANGE, DEPTH_RANGE, DEPTHS, TAPER_RANGE
 from dentalscan.abutment.restoration.restoration import SOLIDS
 from dentalscan.abutment.words import side_name
@@ -76,8 +76,10 @@ class RestorationSection:
             getattr(ui, f"{name}Value").text = title if automatic else f"{title} {amount}"
         _quietly(ui.profileBox, "currentIndex", ui.profileBox.findData(settings.profile))
         ui.solidsButton.enabled = bool(outcome)
-        ui.customLabel.text = _verdict(outcome) if outcome else ""
-        ui.customValuesLabel.text = html_table(outcome["rows"]) + html_table(outcome["checks"]) if outcome else ""
+        show_whole(ui, ui.customLabel, _verdict(outcome) if outcome else "")
+        show_whole(
+            ui, ui.customValuesLabel, html_table(outcome["rows"]) + html_table(outcome["checks"]) if outcome else ""
+        )
 
     def shown_nodes(self, nodes: DesignNodes, is_chosen: bool) -> list[Any]:
         """What stands on an implant in the views, with its handles if it is the chosen one."""

@@ -10,6 +10,8 @@ from dentalscan.scene.mrml.nodes import table_rows
 from dentalscan.scene.mrml.teeth import full_name
 from dentalscan.scene.panel.settings import fill
 
+_MARGINS_PIXELS = 28  # of a section, with a scroll bar beside it
+
 
 def show_result(ui: Any, designs: Mapping[int, DesignNodes], nodes: DesignNodes | None, notation: str) -> None:
     """Show one of a jaw's designs, or none."""
@@ -24,11 +26,19 @@ def show_result(ui: Any, designs: Mapping[int, DesignNodes], nodes: DesignNodes 
     warnings = [f"⚠ {warning}" for warning in record.get("warnings", ())]
     ui.warningsLabel.text = "\n".join(warnings) if record else text("problem")
     ui.warningsLabel.visible = bool(ui.warningsLabel.text)
-    ui.valuesLabel.text = html_table(table_rows(nodes.table)) if nodes and record and nodes.table else ""
-    ui.checksLabel.text = html_table(nodes.read("checks")) if nodes and record else ""
-    ui.notesLabel.text = "\n".join(record.get("notes", ()))
+    show_whole(ui, ui.valuesLabel, html_table(table_rows(nodes.table)) if nodes and record and nodes.table else "")
+    show_whole(ui, ui.checksLabel, html_table(nodes.read("checks")) if nodes and record else "")
+    show_whole(ui, ui.notesLabel, "\n".join(record.get("notes", ())))
     labels = [row[0] for row in table_rows(nodes.parts)] if nodes and nodes.parts else []
     fill(ui.partBox, [(label, label) for label in labels], chosen=text("part"))
+
+
+def show_whole(ui: Any, label: Any, text: str) -> None:
+    """Set a wrapping label in a folding section, which would otherwise cut its last lines off."""
+    if text != label.text:
+        label.minimumHeight = 0
+        label.text = text
+        label.minimumHeight = max(label.heightForWidth(ui.applyButton.parentWidget().width - _MARGINS_PIXELS), 0)
 
 
 def html_table(rows: Iterable[Sequence[str]]) -> str:

@@ -49,7 +49,7 @@ def walk(options, profile):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("slicer", help="Slicer's executable")
-    parser.add_argument("-k", default="", metavar="TEXT", help="only the tests with this in their names")
+    parser.add_argument("-k", default="", metavar="PATTERN", help="only the tests whose names match")
     parser.add_argument("--pictures", type=os.path.abspath, metavar="FOLDER", help="save screenshots there")
     parser.add_argument("--timing", action="store_true", help="measure stalls and the drag rate instead")
     options = parser.parse_args()

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import qt
 import slicer
 
 from DentalAbutmentLib.edits import crown_motion
@@ -49,7 +50,10 @@ def test_the_sample_goes_from_apply_to_a_report_with_everything_in_view(user):
     assert save_report(user, panel)["summary"] == ui.summaryLabel.text
     user.click(ui.detailsSection)
     user.wait(panel)
-    assert ui.valuesLabel.height >= ui.valuesLabel.heightForWidth(ui.valuesLabel.width) > 0
+    free = qt.QLabel(ui.valuesLabel.text)
+    free.wordWrap = True
+    shown, needed = ui.valuesLabel.height, free.heightForWidth(ui.valuesLabel.width)
+    assert not ui.detailsSection.collapsed and shown >= needed > 0, f"the table has {shown} of {needed} pixels"
     user.click(ui.detailsSection)
 
 

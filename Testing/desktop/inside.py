@@ -4,6 +4,7 @@ import faulthandler
 import importlib
 import json
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -41,7 +42,7 @@ def main(request):
     user = importlib.import_module("Testing.desktop.user").User(request["pictures"], request["data"])
     walks = [importlib.import_module(f"Testing.desktop.{name}") for name in request["walks"]]
     tests = {name: test for walk in walks for name, test in vars(walk).items() if name.startswith("test_")}
-    outcomes = {name: outcome(test, user) for name, test in tests.items() if request["pattern"] in name}
+    outcomes = {name: outcome(test, user) for name, test in tests.items() if re.search(request["pattern"], name)}
     (profile / "outcomes.json").write_text(json.dumps(outcomes))
 
 

@@ -138,3 +138,4 @@ def test_reload_and_test_passes_in_both_modules(user):
         slicer.util.reloadScriptedModule(module)
         slicer.selfTests[module](msec=1)
         user.settle()
+        assert slicer.util.getModuleWidget(module).workspace.is_open

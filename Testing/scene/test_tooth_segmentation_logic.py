@@ -261,3 +261,12 @@ def test_hiding_a_scan_hides_its_numbers(scan):
     for visible in (False, True):
         scan.SetDisplayVisibility(visible)
         assert bool(numbers.GetVisibility() and numbers.GetVisibility3D()) == visible
+
+
+def test_numbers_shine_through_their_own_jaw_but_never_through_another(logic, scan, sample):
+    numbers = teeth_nodes(scan).numbers.GetDisplayNode()
+    assert numbers.GetOccludedVisibility()
+    other = scenes.load_segmented(logic.scene, sample)
+    assert not numbers.GetOccludedVisibility()
+    other.SetDisplayVisibility(False)
+    assert numbers.GetOccludedVisibility()

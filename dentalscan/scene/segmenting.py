@@ -85,6 +85,7 @@ def case_steps(model: Any, **options: Any) -> Steps[list[str]]:
                 if isinstance(result, str):
                     raise DentalScanError(result)
                 change(other, (yield from _placed(result, other)), result.corrected, notation_of(model))
+                yield None
         except DentalScanError as error:
             refusals.append(str(error))
     return refusals

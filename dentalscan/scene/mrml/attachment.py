@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from dentalscan.scene.mrml.cases import scans_in
 from dentalscan.scene.mrml.labels import is_segmented
 from dentalscan.scene.mrml.models import landmarks
 from dentalscan.scene.mrml.nodes import (
     descendants,
+    find_child,
     memory,
     nodes_of,
     owner_of,
@@ -37,11 +39,20 @@ def keep_attached(model: Any) -> None:
 
 def follow_visibility(model: Any) -> None:
     """Show the model's numbers and lines in 3D only while it shows there. Their own eyes stay as the user set them."""
-    display = model.GetDisplayNode()
-    seen = bool(display and display.GetVisibility() and display.GetVisibility3D())
     for node in descendants(model):
         if node.IsA("vtkMRMLMarkupsNode") and node.GetDisplayNode():
-            node.GetDisplayNode().SetVisibility3D(seen)
+            node.GetDisplayNode().SetVisibility3D(_is_seen(model))
+    # Slicer drops a number that is close to a surface, unless it may shine through. But through a second scan, it
+    # would seem to number that scan's tooth.
+    seen = list(filter(_is_seen, scans_in(model.GetScene())))
+    for numbers in filter(None, (find_child(scan, "numbers") for scan in seen)):
+        if numbers.GetDisplayNode():
+            numbers.GetDisplayNode().SetOccludedVisibility(len(seen) == 1)
+
+
+def _is_seen(model: Any) -> bool:
+    display = model.GetDisplayNode()
+    return bool(display and display.GetVisibility() and display.GetVisibility3D())
 
 
 def _follow(model: Any) -> None:

@@ -1,5 +1,6 @@
 """The nodes that show a segmented scan. All are made from the labels on the model and can be made again."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -107,20 +108,22 @@ def _show_segments(model: Any, segmentation: Segmentation, notation: str) -> Non
         n: (np.packbits(segmentation.labels == n).tobytes(), notation, segmentation.jaw, place) for n in numbers
     }
     before, memory(node)["made from"] = memory(node).get("made from", {}), made_from
+    listed = list(segments.GetSegmentIDs())
+    # Slicer keeps segments in the order in which they were added, so all those after a new one are made again.
+    kept = list(itertools.takewhile(lambda number: _segment_id(number) in listed, numbers))
+    for number in set(_LABELS) - set(kept):
+        if _segment_id(number) in listed:
+            segments.RemoveSegment(_segment_id(number))  # The Data module misses a removal within NodeModify.
     with slicer.util.NodeModify(node):
-        for number in _LABELS:
-            if segments.GetSegment(_segment_id(number)) and made_from.get(number, ()) != before.get(number):
-                segments.RemoveSegment(_segment_id(number))
-        following = ""
-        for number in numbers[::-1]:
-            if not segments.GetSegment(_segment_id(number)):
-                segment = slicer.vtkSegment()
+        for number in numbers:
+            if number not in kept or made_from[number] != before.get(number):
+                segment = segments.GetSegment(_segment_id(number)) or slicer.vtkSegment()
                 segment.SetName(full_name(number, notation))
                 segment.SetColor(*(COLOURS[number] / 255))
                 segment.SetTerminology(terminology_entry(number, segmentation.jaw))
                 segment.AddRepresentation(_SURFACE, to_polydata(mesh.submesh(segmentation.labels == number)))
-                segments.AddSegment(segment, _segment_id(number), following)
-            following = _segment_id(number)
+                if number not in kept:
+                    segments.AddSegment(segment, _segment_id(number))
 
 
 def _segment_id(number: int) -> str:
@@ -151,7 +154,6 @@ def _style_numbers(node: Any) -> None:
     display = node.GetDisplayNode()
     display.SetSelectedColor(1, 1, 1)
     display.SetGlyphType(display.Vertex2D)
-    display.SetOccludedVisibility(True)  # Otherwise Slicer drops a label that is close to a surface.
     display.SetTextScale(2.5)
     display.GetTextProperty().SetJustificationToCentered()
     display.SetVisibility2D(False)

@@ -82,9 +82,7 @@ class Panel(WorkingPanel):
         properties = dict(scan_properties(self.logic.scene, self.scan, shown, self.ui.othersCheck.checked))
         if not (self.teeth and numbers):
             return properties, {}
-        properties |= {
-            (numbers.GetDisplayNode(), name): False for name in ("PointLabelsVisibility", "OccludedVisibility")
-        }
+        properties[numbers.GetDisplayNode(), "PointLabelsVisibility"] = False
         texts = number_texts(self.teeth, notation_of(self.scan)).items()
         pairs = zip(texts, placed_points(numbers), strict=False)
         return properties, {THREE_D: [Caption(text, at, chosen=n == self.chart.selected) for (n, text), at in pairs]}
@@ -121,6 +119,8 @@ class Panel(WorkingPanel):
         self.observers.add(scene, [scene.StartImportEvent], self._on_scene_opening, priority=100.0)
         self.observers.add(scene, [scene.EndCloseEvent, scene.EndImportEvent], self._on_scene_replaced, priority=-1.0)
         self._load_settings()
+        if getattr(self.parent, "isEntered", False):  # Reload makes a new panel without entering it.
+            self._enter_soon.start()
 
     @one_frame()
     def enter(self) -> None:
