@@ -20,7 +20,8 @@ from dentalscan.scene.mrml.nodes import memory, remove, set_points
 
 CLEARANCE = "Clearance"
 _MARGIN_POINTS = 12  # A multiple of four, so that each section holds two of them.
-_HANDLE_ABOVE = 1.5  # mm over the crown's summit
+_HANDLE_ABOVE = 2.0  # mm over the crown's summit
+_HANDLE_MESIAL = 2.5  # mm, so that the implant's line does not take its clicks
 _COLOURS = {0.0: (0.9, 0.1, 0.1), 0.5: (1.0, 0.85, 0.1), 1.0: (0.2, 0.75, 0.3), 2.0: (0.96, 0.95, 0.9)}  # by mm
 _SHADES = 60
 
@@ -66,7 +67,7 @@ def clear_restoration(nodes: DesignNodes) -> None:
 def handle_place(case: Case) -> np.ndarray:
     """Where the crown's handle stands."""
     crown = case.crown
-    return crown.rings[-1].mean(axis=0) + _HANDLE_ABOVE * crown.axis
+    return crown.rings[-1].mean(axis=0) + _HANDLE_ABOVE * crown.axis + _HANDLE_MESIAL * case.site.axes[0]
 
 
 def _style_crown(nodes: DesignNodes, model: Any) -> None:
@@ -104,8 +105,6 @@ def _style_margin(curve: Any) -> None:
     display.SetGlyphScale(1.6)
     display.SetLineThickness(0.3)
     display.SetPointLabelsVisibility(False)
-    display.SetOccludedVisibility(True)  # The margin is under the gum.
-    display.SetOccludedOpacity(0.7)
 
 
 def _style_handle(point: Any) -> None:
@@ -119,4 +118,6 @@ def _style_points(markups: Any) -> None:
     display.SetSelectedColor(0.1, 0.8, 0.95)
     display.SetGlyphScale(2.2)
     display.SetPropertiesLabelVisibility(False)
+    display.SetOccludedVisibility(True)  # Slicer lets no hidden point be grabbed, and the margin is under the gum.
+    display.SetOccludedOpacity(0.7)
     display.SetSnapMode(display.SnapModeUnconstrained)
