@@ -148,7 +148,16 @@ class Design:
 
 
 def design_at(case: Case, pose: ImplantPose | None) -> Design:
-    """Measure, size and rank for one pose. This is all that a drag of the platform or axis repeats."""
+    """Measure, size and rank for one pose. This is all that a drag of the platform or axis repeats.
+
+    Args:
+        case: An earlier design's `case`.
+        pose: The implant's position, or None to measure only what does not depend on it.
+
+    Example::
+
+        deeper = design_at(design.case, entered_pose(design.pose.platform - design.pose.axis, design.pose.axis))
+    """
     site, prescription = case.site, case.prescription
     if pose:
         check_in_gap(pose, site)

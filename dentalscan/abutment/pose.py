@@ -43,7 +43,16 @@ class ImplantPose:
 
 
 def entered_pose(platform: ArrayLike, axis: ArrayLike) -> ImplantPose:
-    """The pose that a user gives. `axis` is a direction of any length."""
+    """The pose that a user gives.
+
+    Args:
+        platform: The platform's centre, in the scan's coordinates and in millimetres.
+        axis: The direction towards the crown, of any length.
+
+    Example::
+
+        pose = entered_pose((23.6, 10.0, -9.1), (0, 0, 1))
+    """
     point, direction = _three_numbers("platform", platform), _three_numbers("axis", axis)
     if np.linalg.norm(direction) < 1e-6:
         raise DentalScanError("the axis has no length; it is the direction from the platform towards the crown")

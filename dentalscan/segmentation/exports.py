@@ -55,9 +55,15 @@ EXPORTS: dict[str, Callable[[Segmentation, Place], None]] = {
 
 
 def export(segmentation: Segmentation, folder: PathLike, stem: str, kinds: Iterable[str]) -> list[Path]:
-    """Write each of `kinds`, which are keys of `EXPORTS`, and return the files, meshes before their labels.
+    """Write a segmentation for other programs, and return the files, meshes before their labels.
 
-    They replace this scan's earlier export, and get other names if those are another scan's.
+    Args:
+        folder, stem: The files replace this scan's earlier export, and get other names if those are another scan's.
+        kinds: Any of "stl", "teeth3ds" and "vtk".
+
+    Example::
+
+        files = export(segment("lower.ply"), "out", "lower", ["stl"])
     """
     identity, paths = segmentation.mesh.identity, []
     for kind in check_kinds(kinds):

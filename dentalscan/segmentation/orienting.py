@@ -50,7 +50,15 @@ def are_in_bite(jaws: Mapping[str, Segmentation]) -> bool:
 
 
 def export_oriented(jaws: Mapping[str, Segmentation], folder: PathLike) -> list[Path]:
-    """For each stem, write `oriented/<stem>.vtp` with its labels, `.stl`, and `-matrix.json` with the motion."""
+    """For each stem, write `oriented/<stem>.vtp` with its labels, `.stl`, and `-matrix.json` with the motion.
+
+    Args:
+        jaws: One patient's jaw or jaws, by the stems of their files.
+
+    Example::
+
+        export_oriented({"upper": segment("upper.ply"), "lower": segment("lower.ply")}, "out")
+    """
     paths = []
     for stem, motion in standard_motions(jaws).items():
         write = partial(_write, jaws[stem], motion)

@@ -40,6 +40,11 @@ def segment(
         progress: Told each stage's name and the share done, as the stage starts.
 
     Raises DentalScanError on bad input.
+
+    Example::
+
+        result = segment("lower.ply")
+        print(result.jaw, [tooth.number for tooth in result.teeth], result.missing)
     """
     report = progress or (lambda stage, share: None)
     known_jaw = _known_jaw(jaw, pin)

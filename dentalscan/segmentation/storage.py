@@ -103,7 +103,12 @@ def alternatives_from_json(stored: dict[str, dict[str, int]]) -> dict[int, dict[
 def save_segmentation(segmentation: Segmentation, folder: PathLike, stem: str) -> list[Path]:
     """Write `<stem>.vtp` and `<stem>.json`, and return them in that order.
 
-    They replace this scan's earlier result, and get another stem if this one is another scan's.
+    Args:
+        folder, stem: The files replace this scan's earlier result, and get another stem if this one is another scan's.
+
+    Example::
+
+        labels, record = save_segmentation(segment("lower.ply"), "out", "lower")
     """
 
     def write(place: Place) -> None:
@@ -115,7 +120,15 @@ def save_segmentation(segmentation: Segmentation, folder: PathLike, stem: str) -
 
 
 def load_segmentation(path: PathLike) -> Segmentation:
-    """Read back what `save_segmentation` wrote, given either of the two files, with any corrections made since."""
+    """Read back what `save_segmentation` wrote, with any corrections made since.
+
+    Args:
+        path: Either of the two files.
+
+    Example::
+
+        result = load_segmentation("out/lower.vtp")
+    """
     mesh_path = Path(path).with_suffix(".vtp")
     record = read_record(Path(path).with_suffix(".json"))
     contents = read_scan(mesh_path, record.units)

@@ -33,11 +33,18 @@ def run_study(
     cluster: Any = None,
     progress: Progress | None = None,
 ) -> Study:
-    """Run `job` on scans, folders of scans and CSV lists. A bad case fails alone, and finished ones are kept.
+    """Run a job on many scans. A bad case fails alone, and finished ones are kept.
 
-    `workers` is the number of processes, by default one a core; with 1, the work stays in this process.
-    `cluster` is a Dask scheduler's address, cluster or client. `progress` gets the number of cases finished, the number
-    in all and the latest outcome, which is None at the start. It is called in the caller's thread.
+    Args:
+        inputs: Scans, folders of scans and CSV lists.
+        workers: The number of processes, by default one a core. With 1, the work stays in this process.
+        cluster: A Dask scheduler's address, cluster or client.
+        progress: Called in the caller's thread with the number of cases finished, the number in all, and the latest
+            outcome, which is None at the start.
+
+    Example::
+
+        study = run_study(SegmentationJob(), "scans", "results")
     """
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     if not paths:

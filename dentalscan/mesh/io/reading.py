@@ -28,9 +28,15 @@ _LARGEST_COORDINATE = 1e30  # Some programs write a larger number for "no value"
 
 
 def read_mesh(path: PathLike, units: str | None = None) -> Mesh:
-    """The file's own triangles, in its order, in millimetres. `units` is the file's unit: mm, cm, m, in or um.
+    """The file's own triangles, in its order, in millimetres.
 
-    Without `units`, a size that suggests another unit is refused.
+    Args:
+        path: An STL, PLY, OBJ, VTK or VTP file.
+        units: The file's unit: mm, cm, m, in or um. Without it, a size that suggests another unit is refused.
+
+    Example::
+
+        mesh = read_mesh("lower.stl")
     """
     return read_scan(path, units).mesh
 

@@ -11,9 +11,8 @@ from dentalscan.abutment.measure.sections import BEARINGS, on_bearings
 from dentalscan.abutment.parts.demands import Check, Demands
 from dentalscan.abutment.parts.retention_checks import access_verdict
 from dentalscan.abutment.parts.rules import Retention
-from dentalscan.abutment.restoration.crown.contacts import OCCLUSAL, in_contact
+from dentalscan.abutment.restoration.crown.contacts import OCCLUSAL
 from dentalscan.abutment.restoration.crown.proposal import Crown
-from dentalscan.abutment.restoration.crown.relief import advanced, grown
 from dentalscan.abutment.restoration.custom import checks
 from dentalscan.abutment.restoration.custom.emergence import (
     Base,
@@ -30,6 +29,7 @@ from dentalscan.abutment.restoration.custom.post import (
     post_rings,
     room_in_crown,
 )
+from dentalscan.abutment.restoration.custom.seating import covering, joined_to, taller
 from dentalscan.abutment.restoration.custom.settings import DEPTHS, CustomSettings
 from dentalscan.abutment.restoration.custom.solids import bored
 from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
@@ -39,7 +39,6 @@ from dentalscan.teeth.numbers import is_anterior
 _STRAIGHT_WITHIN = 12.0  # degrees from the crown's axis, within which the post stays on the implant's
 _NARROWEST_ANGLED = 1.35  # mm: the radius of an angled post, which the channel leaves through its side
 _BELOW_INTERFACE = 15.0  # mm to which the body is carried down, for the interface to cut
-_JOINED_SHARE = 0.5  # of a crown's rings, which bend to meet the margin
 _MOST_RAISED = {True: 2.5, False: 1.0}  # mm, by whether an antagonist is there to stop the crown
 _MOST_RAISED_EDGE = 0.3  # mm: an incisal edge must stay in line with its neighbours
 _SPARE = 0.02  # mm
@@ -134,7 +133,7 @@ def _with_axis(
         about = _OWN.moved(np.array([0, 0, heights.mean()]), axis)
         hollow = float(base.hollow(heights.min() + LEAST_COVER))
         least = hollow + rules.wall_least + _SPARE if is_straight else _NARROWEST_ANGLED
-        joined = about.local(_joined(proposed, margin))
+        joined = about.local(joined_to(proposed, margin))
         return (
             margin,
             about,
@@ -151,18 +150,16 @@ def _with_axis(
         room = room_in_crown(plan)
     seat = base.interface.top + rules.wall_least - margin[:, 2].mean() if base.interface else 0
     height = max(room, rules.post_least, seat)
-    # A crown that is too low for its post is made taller as a whole, which keeps its anatomy.
     raised = min(height - room, _MOST_RAISED_EDGE if plan.is_front else _MOST_RAISED[OCCLUSAL in crown.surfaces])
-    lift = np.outer(1 - _near_neck(len(plan.crown), _JOINED_SHARE), [0, 0, raised])[:, None]
     opposing = about.local(frame.local(crown.surfaces.get(OCCLUSAL, np.zeros((0, 3)))[::2]))
-    plan = replace(plan, crown=advanced(plan.crown, lift, opposing))
+    plan = replace(plan, crown=taller(plan.crown, raised, opposing))
     post = post_rings(plan, height)
 
     walls = post[CHAMFER_RINGS + WALL_RINGS // 3 :, ::2]
     covered = np.vstack([walls.reshape(-1, 3), plan.covered(np.vstack([post[-1, ::2], post[-1].mean(0)]))])
     bulge = float(signed_distances(plan.crown, ring_normals(plan.crown), covered)[0].max() + LEAST_COVER)
     joined = replace(crown, rings=frame.to_scan(about.to_scan(plan.crown)))
-    fitted, lacking = _covering(joined, frame.to_scan(about.to_scan(covered)))
+    fitted, lacking = covering(joined, frame.to_scan(about.to_scan(covered)))
 
     post = about.to_scan(post)
     emergence = emergence_rings(
@@ -199,27 +196,3 @@ def _with_axis(
     }
     made = tuple(Check(name, *verdict) for name, verdict in verdicts.items())
     return CustomAbutment(frame, base, void, emergence, post, axis @ frame.axes, fitted, parameters, made)
-
-
-def _joined(crown: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """A crown whose neck has been drawn to a margin, while its upper half stays."""
-    neck = crown[0]
-    (x, y), (u, v) = ((ring - ring.mean(0))[:, :2].T for ring in (neck, margin))
-    targets = np.column_stack(
-        [np.interp(np.arctan2(y, x), np.arctan2(v, u), each, period=2 * np.pi) for each in margin.T]
-    )
-    return crown + _near_neck(len(crown), _JOINED_SHARE)[:, None, None] * (targets - neck)
-
-
-def _near_neck(count: int, share: float) -> np.ndarray:
-    """(count,) weights that fall smoothly from one at the neck to nothing at a share of the rings."""
-    return np.maximum(1 - np.arange(count) / (share * count), 0) ** 2
-
-
-def _covering(crown: Crown, covered: np.ndarray) -> tuple[Crown, float]:
-    """A crown built out over (N, 3) points and seated again, and by how much it still fails to cover them."""
-    fixed = _near_neck(len(crown.rings), _JOINED_SHARE / 4)
-    rings = grown(crown.rings, covered, np.full(len(covered), LEAST_COVER), fixed)
-    rings = in_contact(rings, crown.surfaces, crown.others, fixed)
-    lacking = signed_distances(rings, ring_normals(rings), covered)[0].max() + LEAST_COVER
-    return replace(crown, rings=rings), float(lacking)
