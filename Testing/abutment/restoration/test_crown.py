@@ -15,7 +15,7 @@ from dentalscan.mesh.mesh import transform_points
 from dentalscan.resources import SAMPLE_ANTAGONIST
 from Testing.abutment.real import CASE, case, sample
 from Testing.abutment.restoration.solids import distance, one_solid, tooth
-from Testing.abutment.sites import design, motion, moved
+from Testing.abutment.sites import antagonist, design, motion, moved
 from Testing.data import needs_data
 from Training.crowns.evaluation import without
 
@@ -99,3 +99,11 @@ def test_the_real_cases_crown_enters_nothing():
     solid = one_solid(crowns(case(), 46, antagonist=upper)[0].mesh)
     assert distance(solid, upper) > -0.03
     assert -0.03 < distance(solid, tooth(case(), 45)) < 0.1
+
+
+def test_an_incisal_edge_does_not_pierce_an_antagonist_that_has_grown_into_the_gap():
+    scan = without(sample(), [41])
+    frame = site_at(scan, 41).frame
+    edge = frame.local(tooth(sample(), 41).centroids)[:, 2].max()
+    roof = antagonist(edge - 2, half_width=8).transformed(frame.matrix)
+    assert distance(one_solid(crowns(scan, 41, antagonist=roof)[0].mesh), roof) > -0.03

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.restoration.crown.inference import Belief
 from dentalscan.abutment.restoration.crown.model import PLACE, TURN, WEIGHTS, ShapeModel, placed
-from dentalscan.abutment.restoration.crown.relief import dented, near, relieved
+from dentalscan.abutment.restoration.crown.relief import advanced, dented, near, relieved
 from dentalscan.abutment.rings import ring_normals, signed_distances
 
 CLEARANCE = 0.02  # mm that is left at a contact, so that no part of the crown enters
@@ -20,6 +20,7 @@ _CONTACT_ERROR, _DOUBT_OF_GAP = 0.15, 0.25  # The wider a gap, the likelier it i
 _OCCLUSAL_ERROR, _DOUBT_OF_OCCLUSION = 0.2, 0.6
 _AIM = 0.12  # The model's smooth crown stands this far back from a contact, which a small bulge then closes.
 _ROUNDS = 3
+_ERUPTION = 2.8  # the most by which a crown is taken to pierce its antagonist
 _WIDEST_CLOSED, _BULGE_REACH = 2.0, 1.8  # A wider gap is left open rather than closed with a bulge.
 
 
@@ -48,6 +49,16 @@ def seated(model: ShapeModel, belief: Belief, surfaces: Mapping[str, np.ndarray]
         if rows:
             state = belief.updated(np.array(rows), np.array(gaps), np.array(errors)).mean
     return state
+
+
+def erupted(rings: np.ndarray, opposing: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Rings that are raised into their place from below, if they pierce an antagonist's (N, 3) points."""
+    within = opposing[near(rings, opposing, 0)]
+    if signed_distances(rings, ring_normals(rings), within)[0].min(initial=0) > -_AIM:
+        return rings
+    heights = rings @ up
+    lift = _ERUPTION * ((heights - heights.min()) / np.ptp(heights))[..., None] * up
+    return advanced(rings - lift, lift, opposing)
 
 
 def in_contact(

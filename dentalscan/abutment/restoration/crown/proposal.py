@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, in_contact, seated
+from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, erupted, in_contact, seated
 from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
 from dentalscan.abutment.restoration.crown.mirroring import towards_mirrored
@@ -186,7 +186,10 @@ def _crown(
         detail = fine_detail(fitted, crown_samples(segmentation, mirrored, _DETAIL_SAMPLES))
         rings = rings + _DETAIL_SHARE * detail[..., None] * ring_normals(rings)
     others = teeth.points[~np.isin(numbers, [number for number in site.neighbours if number])]
-    rings = in_contact(transform_points(to_scan(tooth), rings), surfaces, others)
+    rings = transform_points(to_scan(tooth), rings)
+    if OCCLUSAL in surfaces:
+        rings = erupted(rings, surfaces[OCCLUSAL], frame.up)
+    rings = in_contact(rings, surfaces, others)
     surfaces = {name: kept for name, points in surfaces.items() if len(kept := points[near(rings, points, _KEPT)])}
     return Crown(rings, surfaces, others[near(rings, others, _KEPT)], mirrored)
 
