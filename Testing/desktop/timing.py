@@ -8,6 +8,7 @@ import qt
 import slicer
 from vtkmodules.vtkFiltersCore import vtkQuadricDecimation
 
+from DentalAbutmentLib.display import DESIGN_CHANGED
 from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.polydata import from_polydata, to_polydata
@@ -49,13 +50,15 @@ def longest_stall(step):
 
 
 def drag(user, nodes, view):
-    moves, line, start = [], nodes.implant, nodes.handles[1]
-    observer = line.AddObserver(line.PointModifiedEvent, lambda *_event: moves.append(time.perf_counter()))
-    user.drag(nodes.handles[1], [0, -DRAG_STEPS], view, DRAG_STEPS)
-    line.RemoveObserver(observer)
-    line.SetNthControlPointPositionWorld(1, *start)
+    """Count the new designs while the axis is dragged. The last comes on letting go, and is left out."""
+    updates, scene, start = [], slicer.mrmlScene, nodes.handles[1]
+    observer = scene.AddObserver(DESIGN_CHANGED, lambda *_event: updates.append(time.perf_counter()))
+    user.drag(start, [0, -DRAG_STEPS], view, DRAG_STEPS)
+    scene.RemoveObserver(observer)
+    nodes.implant.SetNthControlPointPositionWorld(1, *start)
     user.settle()
-    print(f"Measured: drag in view {view}: {(DRAG_STEPS - 1) / np.ptp(moves[:DRAG_STEPS]):.1f} updates a second")
+    rate = 1 / np.diff(updates[:-1]).mean()
+    print(f"Measured: drag in view {view}: {rate:.1f} updates a second, from {len(updates) - 1} in {DRAG_STEPS} moves")
 
 
 def test_timing(user):
