@@ -40,6 +40,6 @@ def test_a_pages_examples_run_and_write_what_it_says(page, tmp_path, monkeypatch
             exec(code, {})
         else:
             for line in code.splitlines():
-                assert main([*shlex.split(line)[1:], "--workers", "1"]) == 0
+                assert main([*shlex.split(line)[1:], *([] if " orient " in line else ["--workers", "1"])]) == 0
     assert set(EXPECTED[page]) <= set(visible(tmp_path))
     assert "status='failed'" not in capsys.readouterr().out

@@ -64,7 +64,7 @@ def find_cases(scans: Scans, prescription: Prescription, sources: PositionSource
     for site in sites:
         if site.tooth not in sightings or site.is_closed:
             check_site(segmentation, site)
-    warnings = list(segmentation.warnings)
+    warnings = [*segmentation.warnings, *located.warnings]
     if scans.antagonist:
         places = [site.frame for site in sites]
         warnings += check_bite(segmentation, places, scans.antagonist, list(bodies.values()), scans.name("antagonist"))

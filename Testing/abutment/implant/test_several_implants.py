@@ -115,3 +115,11 @@ def test_a_named_tooth_mends_a_row_that_was_miscounted_unless_a_person_numbered_
 def test_a_named_tooth_does_not_overturn_a_sure_numbering(named):
     with pytest.raises(DentalScanError, match=f"site {named} still holds a tooth; the scan has a gap at 16"):
         design(without("008_U.ply", 16), tooth=named)
+
+
+@needs_data
+@pytest.mark.parametrize(("along", "is_warned"), [(0.0, False), (5.8, True)])
+def test_a_named_tooth_whose_implant_stands_at_the_next_place_gets_a_warning(along, is_warned):
+    scan = real.edentulous()
+    found = design(real.with_meshes(scan, BODY.transformed(real.seat(scan, 16, along))), tooth=16, scan_body=BODY)
+    assert any("taken for 16 is nearer the place of 15" in each for each in found.warnings) == is_warned

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.implant.position import PositionSources, needs_sighting, shows, source_at
 from dentalscan.abutment.implant.sources.exocad import RecordedPositions
 from dentalscan.abutment.implant.sources.healing_abutment import HealingAbutment
@@ -23,6 +24,7 @@ from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import ARCH, jaw_of, slot_of
 
 _FURTHEST = 9.0  # mm between an implant and the place of the tooth that it stands for
+_CLEARLY_NEARER = 1.5  # mm
 _NAMED_BONUS = 40.0  # square millimetres: a named tooth takes an implant that is nearly at the next place
 
 
@@ -33,6 +35,19 @@ class Located:
     segmentation: Segmentation
     teeth: tuple[int, ...]
     sightings: Mapping[int, Sighting]
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each implant that has its tooth's number although it stands at another, empty place."""
+        empty = [tooth for tooth in self.segmentation.missing if tooth not in self.sightings]
+        sentences = []
+        for tooth in (tooth for tooth in self.teeth if tooth in self.sightings):
+            places = {each: place_of(self.segmentation, each) for each in (tooth, *empty)}
+            distances = {each: _distance(self.sightings[tooth], place) for each, place in places.items()}
+            nearest = min(distances, key=distances.__getitem__)
+            if distances[nearest] < distances[tooth] - _CLEARLY_NEARER:
+                sentences.append(f"The implant taken for {tooth} is nearer the place of {nearest}; check its number.")
+        return sentences
 
 
 def locate(segmentation: Segmentation, named: Sequence[int], sources: PositionSources) -> Located:
@@ -94,11 +109,14 @@ def _assign(
     if not (empty and sightings):
         return {}
     places = [place_of(segmentation, tooth) for tooth in empty]
-    offsets = np.array([[place.local(sighting.neck(place))[:2] for place in places] for sighting in sightings])
-    distances = np.linalg.norm(offsets, axis=2)
+    distances = np.array([[_distance(sighting, place) for place in places] for sighting in sightings])
     wanted = [[tooth in named and shows(source_at(sources, tooth), each) for tooth in empty] for each in sightings]
     rows, columns = linear_sum_assignment(np.minimum(distances, 2 * _FURTHEST) ** 2 - _NAMED_BONUS * np.array(wanted))
     return {empty[j]: sightings[i] for i, j in zip(rows, columns, strict=True) if distances[i, j] < _FURTHEST}
+
+
+def _distance(sighting: Sighting, place: Frame) -> float:
+    return float(np.linalg.norm(place.local(sighting.neck(place))[:2]))
 
 
 def _recorded_teeth(positions: RecordedPositions, segmentation: Segmentation) -> list[int]:
