@@ -75,4 +75,5 @@ def _post(case: Case, measurements: Measurements, cuff: Value | None) -> Value |
 
 def _within(estimate: Estimate, least: float, most: float) -> Value:
     size, low, high = np.clip([estimate.mm, *estimate.interval], least, most).tolist()
-    return Value(size, "predicted", (low, high))
+    # An interval that the limits have closed would read as certainty.
+    return Value(size, "predicted", (low, high) if high > low else None)
