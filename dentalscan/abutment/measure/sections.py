@@ -36,13 +36,15 @@ def cut(local: Mesh, azimuth: float) -> tuple[np.ndarray, np.ndarray]:
 def cut_fan(local: Mesh, reach: float) -> Fan:
     """Cut the faces that may come within `reach` mm of the axis with the half-plane of each bearing."""
     x, y, _ = local.vertices.T
-    beyond = (np.column_stack([x, -x, y, -y]) > reach) @ 2 ** np.arange(4)
-    faces = np.flatnonzero(np.bitwise_and.reduce(beyond[local.faces], axis=1) == 0)
-    turns = (np.arctan2(y, x) * BEARINGS / (2 * np.pi))[local.faces[faces]]
-    turns = turns[:, :1] + (turns - turns[:, :1] + BEARINGS / 2) % BEARINGS - BEARINGS / 2
-    first, last = np.ceil(turns.min(1) - 1e-6).astype(int), np.floor(turns.max(1) + 1e-6).astype(int)
+    beyond = np.packbits([x > reach, x < -reach, y > reach, y < -reach], axis=0)[0]
+    a, b, c = (beyond[corner] for corner in local.faces.T)
+    faces = np.flatnonzero((a & b & c) == 0)
+    turns = (np.arctan2(y, x) * BEARINGS / (2 * np.pi))[np.ascontiguousarray(local.faces[faces].T)]
+    turns -= BEARINGS * np.rint((turns - turns[0]) / BEARINGS)
+    low, high = turns.min(0), turns.max(0)
+    first, last = np.ceil(low - 1e-6).astype(int), np.floor(high + 1e-6).astype(int)
     # A face that spans half the circle holds the axis, and so meets every half-plane.
-    row, bearings = _runs(first, np.where(np.ptp(turns, axis=1) > BEARINGS / 2 - 1, BEARINGS, last - first + 1))
+    row, bearings = _runs(first, np.where(high - low > BEARINGS / 2 - 1, BEARINGS, last - first + 1))
     faces, bearings = faces[row], bearings % BEARINGS
     segments, crossed = _cut_triangles(local.vertices[local.faces[faces]], DIRECTIONS[bearings])
     return Fan(segments, bearings[crossed], faces[crossed])
