@@ -29,7 +29,7 @@ def cut(local: Mesh, azimuth: float) -> tuple[np.ndarray, np.ndarray]:
     direction = np.array([np.cos(azimuth), np.sin(azimuth)])
     a, b, c = ((local.vertices[:, :2] @ [-direction[1], direction[0]] > 0)[corner] for corner in local.faces.T)
     faces = np.flatnonzero((a != b) | (b != c))
-    segments, crossed = _cut_triangles(local.vertices[local.faces[faces]], np.tile(direction, (len(faces), 1)))
+    segments, crossed = _cut_triangles(_corners(local, faces), np.tile(direction, (len(faces), 1)))
     return segments, faces[crossed]
 
 
@@ -39,14 +39,14 @@ def cut_fan(local: Mesh, reach: float) -> Fan:
     beyond = np.packbits([x > reach, x < -reach, y > reach, y < -reach], axis=0)[0]
     a, b, c = (beyond[corner] for corner in local.faces.T)
     faces = np.flatnonzero((a & b & c) == 0)
-    turns = (np.arctan2(y, x) * BEARINGS / (2 * np.pi))[np.ascontiguousarray(local.faces[faces].T)]
+    turns = (np.arctan2(y, x) * BEARINGS / (2 * np.pi))[np.ascontiguousarray(local.faces.take(faces, axis=0).T)]
     turns -= BEARINGS * np.rint((turns - turns[0]) / BEARINGS)
     low, high = turns.min(0), turns.max(0)
     first, last = np.ceil(low - 1e-6).astype(int), np.floor(high + 1e-6).astype(int)
     # A face that spans half the circle holds the axis, and so meets every half-plane.
     row, bearings = _runs(first, np.where(high - low > BEARINGS / 2 - 1, BEARINGS, last - first + 1))
     faces, bearings = faces[row], bearings % BEARINGS
-    segments, crossed = _cut_triangles(local.vertices[local.faces[faces]], DIRECTIONS[bearings])
+    segments, crossed = _cut_triangles(_corners(local, faces), DIRECTIONS.take(bearings, axis=0))
     return Fan(segments, bearings[crossed], faces[crossed])
 
 
@@ -66,6 +66,11 @@ def on_bearings(bearings: np.ndarray, radii: np.ndarray, heights: np.ndarray) ->
     return np.column_stack([DIRECTIONS[bearings] * radii[:, None], heights])
 
 
+def _corners(mesh: Mesh, faces: np.ndarray) -> np.ndarray:
+    """`take` gathers rows several times faster than indexing does."""
+    return mesh.vertices.take(mesh.faces.take(faces, axis=0), axis=0)
+
+
 def _cut_triangles(triangles: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The segments in which (N, 3, 3) triangles meet the planes of their (N, 2) directions, and which ones do."""
     x, y, z = triangles.transpose(2, 0, 1)
@@ -73,8 +78,11 @@ def _cut_triangles(triangles: np.ndarray, directions: np.ndarray) -> tuple[np.nd
     across, points = y * cosine - x * sine, np.stack([x * cosine + y * sine, z], axis=-1)
     face, start = np.nonzero((across > 0) != (np.roll(across, -1, axis=1) > 0))
     end = (start + 1) % 3
-    share = across[face, start] / (across[face, start] - across[face, end])
-    ends = points[face, start] + share[:, None] * (points[face, end] - points[face, start])
+    (before, after), (first, last) = (
+        values.reshape(-1, *values.shape[2:]).take([3 * face + start, 3 * face + end], axis=0)
+        for values in (across, points)
+    )
+    ends = first + (before / (before - after))[:, None] * (last - first)
     return ends.reshape(-1, 2, 2), face[::2]
 
 
