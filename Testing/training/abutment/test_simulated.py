@@ -20,7 +20,7 @@ def test_labels_are_real_parts_and_the_gap_comes_from_the_teeth_alone():
     for scan, site, label in cases:
         parts = load_catalogue().select(*label.implant.split())
         assert label.sizes in [[part.transgingival, part.diameter, part.height] for part in parts]
-        np.testing.assert_allclose(site.centre, site_at(scan, label.tooth).centre, atol=0.1)
+        np.testing.assert_allclose(site.centre, site_at(scan, label.tooth).centre, atol=0.05)
 
 
 @pytest.mark.parametrize("depth", [1.75, 3.75])

@@ -75,6 +75,7 @@ def test_the_rim_runs_from_mesial_through_buccal_on_both_sides_of_the_mouth(toot
     np.testing.assert_allclose(sides[:, :2], [(2, 0), (0, 2), (-2, 0), (0, -2)], atol=0.05)
     depths = [truth.probe_depths[side] for side in ("mesial", "buccal", "distal", "lingual")]
     np.testing.assert_allclose(sides[:, 2], depths, atol=0.02)
+    assert distances(scan.mesh, truth.rim[::18]).max() < 0.02
 
 
 def test_the_rim_of_a_funnel_is_where_the_lip_has_turned_half_way():
