@@ -123,7 +123,7 @@ def show_design(nodes: DesignNodes, design: Design, whole: bool) -> None:
     _show_rim(nodes, design)
     _name_handles(nodes)
     if chosen:
-        preview = nodes.child("preview", "vtkMRMLModelNode", _("abutment preview"), _style_preview)
+        preview = nodes.child("preview", "vtkMRMLModelNode", _("abutment preview"), style_as_metal)
         set_surface(preview, design.part_mesh(chosen.part))
         preview.SetDescription(chosen.part.label)
     else:
@@ -260,9 +260,10 @@ def _style_implant(node: Any) -> None:
     display.SetSnapMode(display.SnapModeUnconstrained)
 
 
-def _style_preview(node: Any) -> None:
+def style_as_metal(node: Any, colour: tuple[float, float, float] = (0.72, 0.75, 0.8)) -> None:
+    """Make an abutment's model shine, and show it in the sections."""
     display = node.GetDisplayNode()
-    display.SetColor(0.72, 0.75, 0.8)
+    display.SetColor(*colour)
     display.SetSpecular(0.4)
     display.SetPower(20)
     display.SetVisibility2D(True)

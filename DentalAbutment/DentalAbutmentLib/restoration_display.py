@@ -7,7 +7,7 @@ import slicer
 from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkAssignAttribute
 
-from DentalAbutmentLib.display import keep_to_sections, set_surface
+from DentalAbutmentLib.display import keep_to_sections, set_surface, style_as_metal
 from DentalAbutmentLib.edits import crown_motion
 from DentalAbutmentLib.nodes import DesignNodes
 from dentalscan.abutment.case import Case
@@ -91,12 +91,7 @@ def _style_crown(nodes: DesignNodes, model: Any) -> None:
 
 
 def _style_custom(model: Any) -> None:
-    display = model.GetDisplayNode()
-    display.SetColor(0.85, 0.7, 0.35)
-    display.SetSpecular(0.4)
-    display.SetPower(20)
-    display.SetVisibility2D(True)
-    display.SetSliceIntersectionThickness(2)
+    style_as_metal(model, (0.85, 0.7, 0.35))
 
 
 def _style_margin(curve: Any) -> None:

@@ -12,14 +12,13 @@ from dentalscan.abutment.site.surfaces import Samples
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import unit
 from dentalscan.teeth.arch import typical_centres
-from dentalscan.teeth.numbers import JAWS, SLOTS, Jaw, tooth_type
+from dentalscan.teeth.numbers import JAWS, SLOTS, Jaw, is_anterior, tooth_type
 from Training.crowns.arches import learn_arch
 from Training.crowns.shapes import learn_shape
 from Training.segmentation.data.datasets import load_jaw
 
 _SAMPLES, _FITTED = 1500, 400  # of each crown
 _LEAST_JAWS = 5
-_LAST_FRONT_TOOTH = 3
 
 Teeth = dict[int, tuple[Samples, np.ndarray]]
 
@@ -47,7 +46,7 @@ def _learn_jaw(jaw: Jaw, scans: Sequence[Teeth]) -> ArchModel:
             *(each for teeth in scans for tooth, each in teeth.items() if tooth_type(tooth) == kind), strict=True
         )
         distal = centres[SLOTS // 2 + kind] - centres[SLOTS // 2 + kind - 2]
-        shapes.append(learn_shape(crowns, poses, unit(np.cross([0, 0, 1], distal)), kind <= _LAST_FRONT_TOOTH))
+        shapes.append(learn_shape(crowns, poses, unit(np.cross([0, 0, 1], distal)), is_anterior(kind)))
     fits = [
         {
             tooth: fit_crown(shapes[min(tooth_type(tooth), KINDS) - 1], samples.thinned(_FITTED), pose)

@@ -6,7 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.numbers import ARCH, GINGIVA, TO_PRIMARY, is_primary, slot_of, successor, successors, tooth_type
+from dentalscan.teeth.numbers import (
+    ARCH,
+    GINGIVA,
+    TO_PRIMARY,
+    is_anterior,
+    is_primary,
+    slot_of,
+    successor,
+    successors,
+    tooth_type,
+)
 from Training.segmentation.data import dentition
 from Training.segmentation.data.children import with_primary_teeth
 from Training.simulation import defects
@@ -55,7 +65,7 @@ def _with_grafts(jaw: Segmentation, donors: Sequence[Segmentation], rng: np.rand
 
 
 def _with_other_forms(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
-    front = [number for number in _numbers(jaw) if tooth_type(number) <= 3]
+    front = [number for number in _numbers(jaw) if is_anterior(number)]
     if rng.random() < 0.1 and len(_numbers(jaw)) > _FEWEST_TEETH:
         for number in rng.permutation(front)[: rng.integers(1, 4)].tolist():
             jaw = dentition.with_diastemas(jaw, number, rng)

@@ -16,7 +16,7 @@ from dentalscan.abutment.implant.survey import Sighting, is_same_implant, survey
 from dentalscan.abutment.implant.turned_body import is_turned_body
 from dentalscan.abutment.pose import ImplantPose, is_in_gap
 from dentalscan.abutment.site.gap import describe_gaps, find_gaps, place_of
-from dentalscan.abutment.site.neighbours import without_hardware, without_islands
+from dentalscan.abutment.site.neighbours import without_hardware, without_stray_labels
 from dentalscan.abutment.words import listed
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.corrections.absences import with_teeth_absent
@@ -52,7 +52,7 @@ class Located:
 
 def locate(segmentation: Segmentation, named: Sequence[int], sources: PositionSources) -> Located:
     """Find the `named` implants, or all of them if none is named. Named teeth are evidence for the numbering."""
-    segmentation = without_islands(segmentation)
+    segmentation = without_stray_labels(segmentation)
     if not named and isinstance(sources, RecordedPositions):
         named = _recorded_teeth(sources, segmentation)
     places = _around(segmentation, named, sources) if named else _everywhere(segmentation, sources)

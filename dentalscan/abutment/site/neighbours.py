@@ -27,7 +27,7 @@ _MOSTLY = 0.8  # of a label's area
 _TRUST = 0.03  # log-odds for a label that near the gum line: enough to keep it only where the shape says nothing
 
 
-def without_islands(segmentation: Segmentation) -> Segmentation:
+def without_stray_labels(segmentation: Segmentation) -> Segmentation:
     """Take the number off every stray patch, unless a person drew that tooth."""
     labels, teeth = segmentation.labels.copy(), np.flatnonzero(segmentation.labels)
     crowns = weld(segmentation.mesh.submesh(teeth))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.restoration.crown.inference import Belief
-from dentalscan.abutment.restoration.crown.model import PLACE, TURN, WEIGHTS, ShapeModel, placed
+from dentalscan.abutment.restoration.crown.model import PLACE, TURN, ShapeModel
 from dentalscan.abutment.restoration.crown.relief import advanced, dented, near, relieved
 from dentalscan.abutment.rings import ring_normals, signed_distances
 
@@ -28,7 +28,7 @@ def seated(model: ShapeModel, belief: Belief, surfaces: Mapping[str, np.ndarray]
     """The likeliest state of a crown that touches each of some (N, 3) surfaces, by an iterated Kalman update."""
     state = belief.mean
     for _ in range(_ROUNDS):
-        rings = placed(model.shape(state[WEIGHTS]), state)
+        rings = model.placed(state)
         normals, turn = ring_normals(rings), Rotation.from_rotvec(state[TURN]).as_matrix()
         rows, gaps, errors = [], [], []
         for name, points in surfaces.items():

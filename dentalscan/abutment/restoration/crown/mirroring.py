@@ -6,7 +6,7 @@ import numpy as np
 
 from dentalscan.abutment.restoration.crown.fit import CrownFit
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL
-from dentalscan.abutment.restoration.crown.model import WEIGHTS, ArchModel, placed, side_of
+from dentalscan.abutment.restoration.crown.model import ArchModel, side_of
 from dentalscan.mesh.mesh import nearest_rotation
 from dentalscan.teeth.numbers import contralateral, slot_of
 
@@ -22,7 +22,7 @@ def towards_mirrored(rings: np.ndarray, tooth: int, model: ArchModel, fits: Mapp
     """
 
     def fitted(number: int) -> np.ndarray:
-        return placed(model.shape_of(number).shape(fits[number].state[WEIGHTS]), fits[number].state)
+        return model.shape_of(number).placed(fits[number].state)
 
     sound = {number for number, fit in fits.items() if fit.residual < MOST_RESIDUAL}
     paired = sorted((n for n in sound if contralateral(n) in sound), key=lambda n: abs(slot_of(n) - slot_of(tooth)))

@@ -49,6 +49,10 @@ class ShapeModel:
         """The rings for some weights."""
         return self.mean + (weights.astype(np.float32) @ self.modes.reshape(len(weights), -1)).reshape(self.mean.shape)
 
+    def placed(self, state: np.ndarray) -> np.ndarray:
+        """The rings for a state's weights, at its pose."""
+        return self.shape(state[WEIGHTS]) @ Rotation.from_rotvec(state[TURN]).as_matrix().T + state[PLACE]
+
 
 @dataclass(frozen=True, eq=False)
 class ArchModel:
@@ -74,11 +78,6 @@ def side_of(tooth: int) -> np.ndarray:
 def row_of(tooth: int) -> int:
     """A tooth's place among the 2 x PLACES of the covariance."""
     return tooth_type(tooth) - 1 + (0 if side_of(tooth)[0] > 0 else PLACES)
-
-
-def placed(rings: np.ndarray, state: np.ndarray) -> np.ndarray:
-    """A shape at a state's pose."""
-    return rings @ Rotation.from_rotvec(state[TURN]).as_matrix().T + state[PLACE]
 
 
 def save_model(path: Path, model: Mapping[Jaw, ArchModel]) -> None:

@@ -10,7 +10,7 @@ from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, 
 from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
 from dentalscan.abutment.restoration.crown.mirroring import towards_mirrored
-from dentalscan.abutment.restoration.crown.model import PLACE, WEIGHTS, ArchModel, load_model, placed, side_of
+from dentalscan.abutment.restoration.crown.model import PLACE, ArchModel, load_model, side_of
 from dentalscan.abutment.restoration.crown.relief import advanced, near, relieved
 from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
 from dentalscan.abutment.site.gap import Site
@@ -156,8 +156,7 @@ def _crown(
         return np.linalg.inv(segmentation.pose) @ np.diag([*side_of(number), 1])
 
     def expected(number: int) -> np.ndarray:
-        state = beliefs[number].mean
-        return transform_points(to_scan(number), placed(model.shape_of(number).shape(state[WEIGHTS]), state))
+        return transform_points(to_scan(number), model.shape_of(number).placed(beliefs[number].mean))
 
     frame = replace(site.frame, origin=transform_points(to_scan(tooth), beliefs[tooth].mean[PLACE]))
     faces = faces_within(segmentation.mesh, frame, *_BOX)
@@ -178,11 +177,11 @@ def _crown(
     state = seated(
         shape, beliefs[tooth], {name: transform_points(to_side, each[::3]) for name, each in surfaces.items()}
     )
-    rings, opposite = placed(shape.shape(state[WEIGHTS]), state), contralateral(tooth)
+    rings, opposite = shape.placed(state), contralateral(tooth)
     mirrored = opposite if opposite in fits and fits[opposite].residual < MOST_RESIDUAL else None
     if mirrored:
         rings = towards_mirrored(rings, tooth, model, fits)
-        fitted = placed(shape.shape(fits[mirrored].state[WEIGHTS]), fits[mirrored].state)
+        fitted = shape.placed(fits[mirrored].state)
         detail = fine_detail(fitted, crown_samples(segmentation, mirrored, _DETAIL_SAMPLES))
         rings = rings + _DETAIL_SHARE * detail[..., None] * ring_normals(rings)
     others = teeth.points[~np.isin(numbers, [number for number in site.neighbours if number])]
