@@ -7,9 +7,9 @@ it, and it always works in bfloat16, which is many times slower on a processor w
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import lightning
 import torch
 
-_FIRST_WITH_BFLOAT16 = (8, 0)  # CUDA compute capability
 _ADAM_BETAS = (0.9, 0.99)
 _MOMENTUM = 0.93
 _ADAM_STEP_RMS = 0.2  # The root mean square of a typical Adam step, in learning rates.
@@ -19,10 +19,19 @@ _NEWTON_SCHULZ_QUINTIC = (3.4445, -4.775, 2.0315)  # The coefficients of x, x³ 
 
 
 class Muon(torch.optim.AdamW):
-    """Steps each hidden weight matrix along its orthogonalised momentum, scaled so that Adam's rates carry over."""
+    """Steps each hidden weight matrix along its orthogonalised momentum, scaled so that Adam's rates carry over.
 
-    def __init__(self, parameters: Iterable[torch.nn.Parameter], lr: float, weight_decay: float) -> None:
-        parameters = list(parameters)
+    `dtype` is the precision in which the momentum is orthogonalised. bfloat16 is enough.
+    """
+
+    def __init__(
+        self,
+        parameters: Iterable[torch.nn.Parameter],
+        lr: float,
+        weight_decay: float,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        parameters, self.dtype = list(parameters), dtype
         groups = [
             {"params": [p for p in parameters if not _is_hidden_matrix(p)], "weight_decay": 0.0},
             {"params": [p for p in parameters if _is_hidden_matrix(p)], "weight_decay": weight_decay},
@@ -44,12 +53,22 @@ class Muon(torch.optim.AdamW):
                 alike.setdefault((len(direction), direction.shape[1]), []).append((weight, direction))
                 weight.grad = None  # so that Adam passes it over
             for shape, members in alike.items():
-                updates = _orthogonalised(torch.stack([direction for _, direction in members]))
+                updates = _orthogonalised(torch.stack([direction for _, direction in members]).to(self.dtype))
                 for (weight, _), update in zip(members, updates, strict=True):
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                     weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * _ADAM_STEP_RMS * max(shape) ** 0.5)
         super().step()
         return loss
+
+
+def make_optimiser(
+    module: lightning.LightningModule, name: str, lr: float, weight_decay: float
+) -> torch.optim.Optimizer:
+    """Muon if that is the `name`, and otherwise AdamW. Muon works in bfloat16 only in a run that does."""
+    if name != "muon":
+        return torch.optim.AdamW(module.parameters(), lr=lr, weight_decay=weight_decay)
+    dtype = torch.bfloat16 if module.trainer.precision == "bf16-mixed" else torch.float32
+    return Muon(module.parameters(), lr, weight_decay, dtype)
 
 
 def _is_hidden_matrix(weight: torch.Tensor) -> bool:
@@ -61,9 +80,6 @@ def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-9)
-    # Half precision is enough, but a processor that has to imitate it is many times slower than in single.
-    if x.is_cuda and torch.cuda.get_device_capability(x.device) >= _FIRST_WITH_BFLOAT16:
-        x = x.bfloat16()
     a, b, c = _NEWTON_SCHULZ_QUINTIC
     for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT

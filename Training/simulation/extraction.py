@@ -15,6 +15,8 @@ from dentalscan.teeth.arch import crown_centres
 from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.surfaces import smooth, waves
 
+_LEAST_ERUPTED_AREA = 10.0  # square millimetres
+
 
 def extract(jaw: Segmentation, numbers: Collection[int], rng: np.random.Generator) -> Segmentation:
     """Remove teeth and heal the ridge. The rest of the scan stays where it was, in its own coordinates."""
@@ -55,6 +57,28 @@ def prepare_stump(jaw: Segmentation, number: int, rng: np.random.Generator) -> S
     flat[inner, :2] = centre + (mesh.vertices[inner, :2] - centre) * taper[:, None]
     flat[inner, 2] += np.minimum(rise, rng.uniform(0.45, 0.85) * rise.max())
     return _back_in_place(jaw, smooth(Mesh(flat, mesh.faces), inner, int(rng.integers(1, 6))), labels)
+
+
+def partly_erupted(jaw: Segmentation, number: int, rng: np.random.Generator) -> Segmentation:
+    """Sink a crown into the gum, which swells round the part that still shows. The distal side may lie deeper."""
+    mesh, labels, crown, wall_foot = _part_from_neighbours(
+        jaw.mesh.transformed(jaw.pose), jaw.labels, jaw.labels == number
+    )
+    inner = _only_in(mesh, crown)
+    # On the smoothed crown, so that no gum shows through a fissure.
+    rise = smooth(mesh, inner, 8).vertices[:, 2] - _span(mesh, inner, wall_foot)[0][:, 2]
+    depth = rng.uniform(0.2, 0.6) * rise.max()
+    distal = (jaw.arch.centre(number) - mesh.vertices) @ jaw.arch.axes(number)[0]
+    shows = inner & (rise > depth + rng.uniform(0, 0.2) * distal)
+    on_crown = shows[mesh.faces].all(axis=1)
+    if mesh.areas[on_crown].sum() < _LEAST_ERUPTED_AREA:
+        return jaw
+    shows = ~_only_in(mesh, ~on_crown)
+    sunk = Mesh(mesh.vertices - shows[:, None] * [0, 0, depth], mesh.faces)
+    vertices, dome = _span(sunk, inner & ~shows, wall_foot)
+    vertices[:, 2] += dome * rng.uniform(0.2, 0.9)
+    labels[crown & ~on_crown] = GINGIVA
+    return _back_in_place(jaw, smooth(Mesh(vertices, mesh.faces), _only_in(mesh, labels == GINGIVA) & inner, 2), labels)
 
 
 def close_gap(jaw: Segmentation, number: int, rng: np.random.Generator) -> Segmentation:

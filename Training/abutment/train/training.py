@@ -21,7 +21,7 @@ from Training.abutment.settings import Settings
 from Training.abutment.train.batches import Batch, Batches
 from Training.abutment.train.losses import reconstruction_loss, regression_loss, spread_loss
 from Training.common.loop import fit
-from Training.common.optimiser import Muon
+from Training.common.optimiser import make_optimiser
 
 WEIGHTS = "weights.safetensors"
 _WARM_UP = 60  # steps
@@ -58,8 +58,7 @@ class Learner(lightning.LightningModule):
         return reconstruction_loss(self.network, features, vertices, self.loss.mask_ratio, self.loss.feature_weight)
 
     def configure_optimizers(self) -> Any:
-        kind = Muon if self.schedule.optimiser == "muon" else torch.optim.AdamW
-        optimiser = kind(self.parameters(), lr=self.rate, weight_decay=self.schedule.weight_decay)
+        optimiser = make_optimiser(self, self.schedule.optimiser, self.rate, self.schedule.weight_decay)
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._share_of_rate(step))
         return [optimiser], [{"scheduler": scheduler, "interval": "step"}]
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -26,7 +26,7 @@ from Training.segmentation.data.variants import draw_variant, in_jaw_frame
 from Training.segmentation.train.provenance import signature
 
 _SIGNATURE = "signature.txt"
-_RECIPE = 5  # raise it when the variants change
+_RECIPE = 6  # raise it when the variants change
 
 
 def prepare(
@@ -36,16 +36,18 @@ def prepare(
     variants: int,
     workers: int,
     donors: Mapping[Path, Sequence[Path]] | None = None,
+    held_out: Collection[Path] = (),
 ) -> dict[Path, list[Path]]:
     """Each usable scan's prepared files, the unchanged jaw first. A scan that cannot be used is named and skipped.
 
-    `donors` are the scans whose crowns may be grafted onto each.
+    `donors` are the scans whose crowns may be grafted onto each. A scan that is `held_out` gets only one variant.
     """
     given = [(donors or {}).get(path, ()) if variants else () for path in paths]
-    work = partial(_prepare_jaw, folder=folder, config=config, variants=variants)
+    counts = [min(variants, 1) if path in held_out else variants for path in paths]
+    work = partial(_prepare_jaw, folder=folder, config=config)
     prepared = {}
     with ProcessPoolExecutor(max(workers, 1), get_context("spawn")) as pool:
-        results = pool.map(work, paths, given) if workers > 1 and len(paths) > 8 else map(work, paths, given)
+        results = (pool.map if workers > 1 and len(paths) > 8 else map)(work, paths, given, counts)
         for path, result in zip(paths, tqdm(results, "Preparing", len(paths), unit="jaw"), strict=True):
             if isinstance(result, str):
                 tqdm.write(f"skipped {result}", sys.stderr)
@@ -79,7 +81,7 @@ def write_prepared(path: Path, jaw: Segmentation) -> None:
 
 
 def _prepare_jaw(
-    path: Path, donors: Sequence[Path], folder: Path, config: ModelConfig, variants: int
+    path: Path, donors: Sequence[Path], variants: int, folder: Path, config: ModelConfig
 ) -> list[Path] | str:
     try:
         settings = (

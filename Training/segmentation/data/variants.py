@@ -21,7 +21,7 @@ from Training.segmentation.data import dentition
 from Training.segmentation.data.children import with_primary_teeth
 from Training.simulation import defects
 from Training.simulation.crowns import with_milk_molars
-from Training.simulation.extraction import close_gap, drift, erase, extract, prepare_stump
+from Training.simulation.extraction import close_gap, drift, erase, extract, partly_erupted, prepare_stump
 from Training.simulation.hardware import add_hardware
 from Training.simulation.sites import KINDS, UnsuitableSite, simulate_site
 
@@ -75,6 +75,11 @@ def _with_other_forms(jaw: Segmentation, rng: np.random.Generator) -> Segmentati
         jaw = dentition.with_cingula(jaw, front, rng)
     if rng.random() < 0.2:
         jaw = dentition.wear(jaw, _numbers(jaw), rng)
+    if rng.random() < 0.15:
+        numbers = _numbers(jaw)
+        late = [numbers[0], numbers[-1], *(number for number in numbers if tooth_type(number) in (3, 5))]
+        for number in dict.fromkeys(rng.permutation(late)[: rng.integers(1, 5)].tolist()):
+            jaw = partly_erupted(jaw, number, rng)
     return dentition.with_faint_gum_line(jaw, rng) if rng.random() < 0.25 else jaw
 
 

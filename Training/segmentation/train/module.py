@@ -7,7 +7,7 @@ import lightning
 import torch
 
 from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_device
-from Training.common.optimiser import Muon
+from Training.common.optimiser import make_optimiser
 from Training.segmentation.config import TrainingConfig
 from Training.segmentation.train.examples import Batch
 from Training.segmentation.train.losses import face_losses, pose_losses
@@ -37,8 +37,7 @@ class SegmentationModule(lightning.LightningModule):
 
     def configure_optimizers(self) -> Any:
         config = self.config
-        kind = Muon if config.optimiser == "muon" else torch.optim.AdamW
-        optimiser = kind(self.parameters(), lr=config.learning_rate, weight_decay=config.weight_decay)
+        optimiser = make_optimiser(self, config.optimiser, config.learning_rate, config.weight_decay)
 
         def rate(step: int) -> float:
             warmth = min(1, (step + 1) / min(150, config.steps / 5))

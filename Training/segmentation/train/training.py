@@ -54,7 +54,7 @@ def train(
     model = SegmentationModel(model_config) if init is None else read_model(init).train()
     held = set(split_by_patient(paths, config.validation_share)[1] if held_out is None else held_out)
     variants = min(config.variants, math.ceil(config.steps * config.batch / len(paths)))
-    prepared = prepare(paths, cache or out / "cache", model.config, variants, workers, _donors(paths, held))
+    prepared = prepare(paths, cache or out / "cache", model.config, variants, workers, _donors(paths, held), held)
     if len(prepared) < len(paths) / 2:
         raise DentalScanError(f"only {len(prepared)} of the {len(paths)} scans can be used; see the causes above")
     held = held if prepared.keys() - held else set()

@@ -82,7 +82,7 @@ class LocalBlock(nn.Module):
     def forward(self, x: Tensor, cells: Cells) -> Tensor:
         own = self.norm(x)
         # Differences of positions need all of float32, also under mixed precision.
-        with _full_precision(x.device.type):
+        with full_precision(x.device.type):
             place = cells.points @ self.position
         message = self.message(own)
         pooled = _NeighbourMax.apply(place + message, cells.neighbours) - place
@@ -177,7 +177,7 @@ class GridUNet(nn.Module):
         return self.norm(x)[: len(features)]
 
 
-def _full_precision(device: str) -> AbstractContextManager[Any]:
+def full_precision(device: str) -> AbstractContextManager[Any]:
     """Mixed precision switched off on this kind of device. Older torch has none for MPS, and refuses to be asked."""
     try:
         return torch.autocast(device, enabled=False)

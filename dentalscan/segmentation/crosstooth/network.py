@@ -18,7 +18,7 @@ from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.render.rasteriser import Camera
 from dentalscan.mesh.sampling import face_rings
 from dentalscan.segmentation.crosstooth.config import ModelConfig
-from dentalscan.segmentation.crosstooth.grid import GridUNet
+from dentalscan.segmentation.crosstooth.grid import GridUNet, full_precision
 from dentalscan.segmentation.crosstooth.point_transformer import PointTransformer
 from dentalscan.segmentation.crosstooth.pspnet import PSPNet
 from dentalscan.segmentation.crosstooth.views import HIDDEN, Views, render_views
@@ -95,7 +95,9 @@ class CrossTooth(nn.Module):
                 [run_images(batch.contiguous(memory_format=torch.channels_last)) for batch in batches]
             )
             streams.append(self._back_projected(pixel_classes.detach(), inputs.pixels))
-        classes, offsets, odds = self.fusion(torch.cat(streams, dim=1)).float().split([CLASSES, 3, 2], dim=1)
+        # The CPU would compile its half-precision kernels anew for each number of faces.
+        with full_precision(inputs.features.device.type):
+            classes, offsets, odds = self.fusion(torch.cat(streams, dim=1).float()).split([CLASSES, 3, 2], dim=1)
         return Outputs(classes, 3 * offsets, odds[:, 0], odds[:, 1], streams[0], pixel_classes)
 
     def _back_projected(self, pixel_classes: Tensor, pixels: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dentalscan.mesh.mesh import Mesh, sum_by
 from dentalscan.mesh.sampling import grid_cells
-from dentalscan.segmentation.crosstooth.grid import Cells, GridUNet
+from dentalscan.segmentation.crosstooth.grid import Cells, GridUNet, full_precision
 
 _CELL = 2.0
 
@@ -54,5 +54,7 @@ class Orientation(nn.Module):
         return OrientationInputs(torch.from_numpy(features), self.points.stages(points), torch.from_numpy(patch))
 
     def forward(self, patches: OrientationInputs) -> Votes:
-        votes = self.head(self.points(patches.features, patches.stages)).float()
+        features = self.points(patches.features, patches.stages)
+        with full_precision(features.device.type):
+            votes = self.head(features.float())
         return Votes(votes[:, :3], votes[:, 3:6], votes[:, 6:15], votes[:, 15], votes[:, 16])
