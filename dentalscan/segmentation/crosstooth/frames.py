@@ -1,6 +1,7 @@
 """The size and the frames in which the networks see a scan, alike in training and in use."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from dentalscan.mesh.downsampling import downsample_with_owners
 from dentalscan.mesh.mesh import Mesh, transform_points
@@ -10,6 +11,10 @@ from dentalscan.teeth.numbers import ARCH, GINGIVA, LABELS, Jaw, successors
 
 # The four ways to lay a scan along its principal axes without mirroring it.
 HALF_TURNS = [np.diag(signs).astype(float) for signs in ([1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1])]
+# The networks pool on a grid, so the least change of pose alters their answer a little. Poses therefore come from a
+# lattice: a scan that another program has moved and rounded then lies on the grid exactly as it did before.
+_QUATERNION_STEP = 1 / 30  # about 4 degrees
+_ORIGIN_STEP = 1.0  # mm
 
 
 def face_budget(mesh: Mesh, config: ModelConfig) -> int:
@@ -37,7 +42,7 @@ def principal_axes(mesh: Mesh) -> np.ndarray:
 
 
 def standard_form(mesh: Mesh) -> tuple[Mesh, np.ndarray, np.ndarray]:
-    """A welded mesh in a pose and an order that follow from its shape alone, so that a file's own change nothing.
+    """A welded mesh in a pose and an order that follow from its shape alone, whatever they were in its file.
 
     Returns that mesh, the rigid 4 x 4 matrix into its frame, and the (F,) new index of each face.
     """
@@ -63,7 +68,18 @@ def _ranks(order: np.ndarray) -> np.ndarray:
 def rotated(mesh: Mesh, rotation: np.ndarray) -> Mesh:
     """The mesh turned by a 3 x 3 rotation, with the origin amid its vertices at the height of the crowns."""
     vertices = mesh.vertices @ rotation.T
-    return Mesh(vertices - [*vertices[:, :2].mean(axis=0), np.quantile(vertices[:, 2], 0.75)], mesh.faces)
+    origin = np.array([*vertices[:, :2].mean(axis=0), np.quantile(vertices[:, 2], 0.75)])
+    return Mesh(vertices - snapped_point(origin), mesh.faces)
+
+
+def snapped_point(point: np.ndarray) -> np.ndarray:
+    """The nearest point of the lattice."""
+    return np.round(point / _ORIGIN_STEP) * _ORIGIN_STEP
+
+
+def snapped_rotation(rotation: np.ndarray) -> np.ndarray:
+    """The nearest 3 x 3 rotation of the lattice."""
+    return Rotation.from_quat(np.round(Rotation.from_matrix(rotation).as_quat() / _QUATERNION_STEP)).as_matrix()
 
 
 def class_numbers(jaw: Jaw) -> np.ndarray:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from dentalscan.mesh.mesh import Mesh, sum_by
 from dentalscan.mesh.sampling import grid_cells
+from dentalscan.segmentation.crosstooth.frames import snapped_point
 from dentalscan.segmentation.crosstooth.grid import Cells, GridUNet, full_precision
 
 _CELL = 2.0
@@ -47,7 +48,7 @@ class Orientation(nn.Module):
 
     def inputs(self, mesh: Mesh) -> OrientationInputs:
         """What the network reads from a downsampled mesh in any frame, on the CPU."""
-        points, patch = grid_cells(mesh.centroids - mesh.vertices.mean(axis=0), _CELL)
+        points, patch = grid_cells(mesh.centroids - snapped_point(mesh.vertices.mean(axis=0)), _CELL)
         normals = sum_by(patch, mesh.area_vectors, len(points)) / (np.bincount(patch, mesh.areas)[:, None] + 1e-9)
         roughness = 4 * (1 - np.linalg.norm(normals, axis=1, keepdims=True))
         features = np.concatenate([points / 20, normals, roughness], axis=1, dtype=np.float32)

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.process.threads import side_by_side
-from dentalscan.segmentation.crosstooth.frames import class_numbers, classes_of, rotated
+from dentalscan.segmentation.crosstooth.frames import class_numbers, classes_of, rotated, snapped_rotation
 from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_device
 from dentalscan.segmentation.crosstooth.views import cameras
 from dentalscan.segmentation.stages.borders import without_islands
@@ -95,7 +95,7 @@ def label_teeth(
         error = np.degrees(Rotation.from_matrix(fitted @ look.rotation.T).magnitude())
         if len(look.numbers) < 4 or error < _WELL_POSED:
             break
-        look = look_from(model, mesh, fitted, jaw, pin)
+        look = look_from(model, mesh, snapped_rotation(fitted), jaw, pin)
     if look.sureness < model.config.least_sureness:
         raise NoTeeth
     return look

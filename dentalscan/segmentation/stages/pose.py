@@ -7,7 +7,7 @@ import torch
 
 from dentalscan.mesh.mesh import Mesh, nearest_rotation
 from dentalscan.process.threads import side_by_side
-from dentalscan.segmentation.crosstooth.frames import HALF_TURNS, principal_axes, rotated
+from dentalscan.segmentation.crosstooth.frames import HALF_TURNS, principal_axes, rotated, snapped_rotation
 from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_device
 
 
@@ -24,7 +24,7 @@ class Bearing:
 
 def find_bearing(model: SegmentationModel, mesh: Mesh) -> Bearing:
     """Vote in the four poses along the principal axes, then once more in the pose that those agree on."""
-    axes = principal_axes(mesh)
+    axes = snapped_rotation(principal_axes(mesh))
     first = np.mean(side_by_side(lambda turn: _vote(model, mesh, turn @ axes), HALF_TURNS), axis=0)
     votes = (first + 2 * _vote(model, mesh, _rotation(first))) / 3
     return Bearing(_rotation(votes), float(votes[6]), float(votes[7]), float(np.linalg.norm(first[3:6])))
@@ -41,4 +41,4 @@ def _vote(model: SegmentationModel, mesh: Mesh, rotation: np.ndarray) -> np.ndar
 
 
 def _rotation(votes: np.ndarray) -> np.ndarray:
-    return nearest_rotation(np.stack([np.zeros(3), votes[3:6], 4 * votes[:3]]))
+    return snapped_rotation(nearest_rotation(np.stack([np.zeros(3), votes[3:6], 4 * votes[:3]])))
