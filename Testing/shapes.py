@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 import dentalscan
 from dentalscan.mesh.downsampling import downsample
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from Training.simulation.hardware import revolve
+from Training.simulation.motion import random_motion
 
 
 def ball(radius=10.0, spacing=0.8):
@@ -28,9 +28,7 @@ def terrain(height, side=40, step=0.5, seed=0):
 
 
 def motion(seed):
-    rng, matrix = np.random.default_rng(seed), np.eye(4)
-    matrix[:3] = np.column_stack([Rotation.random(random_state=rng).as_matrix(), rng.uniform(-80, 80, 3)])
-    return matrix
+    return random_motion(np.random.default_rng(seed), reach=80)
 
 
 @cache

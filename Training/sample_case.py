@@ -19,7 +19,7 @@ from dentalscan.mesh.sampling import nearest
 from dentalscan.mesh.topology import border_sides
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.numbers import GINGIVA, Jaw, tooth_type
+from dentalscan.teeth.numbers import GINGIVA, THIRD_MOLARS, Jaw
 from Training.segmentation.data.cache import relabelled
 from Training.segmentation.data.datasets import find_jaws, load_jaw
 from Training.segmentation.data.patients import split_by_patient
@@ -46,7 +46,9 @@ _SITE: dict[str, Any] = {
 def tidy_average(jaws: list[Segmentation], name: Jaw) -> Segmentation:
     """The average of one kind of jaw, with an even rim and smooth gum."""
     whole = [
-        jaw for jaw in jaws if jaw.jaw == name and [tooth_type(tooth.number) < 8 for tooth in jaw.teeth] == [True] * 14
+        jaw
+        for jaw in jaws
+        if jaw.jaw == name and [tooth.number not in THIRD_MOLARS for tooth in jaw.teeth] == [True] * 14
     ]
     jaw = trim(average_jaw(whole), 7.5 if name == "lower" else 11, 0, np.random.default_rng(0))
     far = nearest(jaw.mesh.centroids[jaw.labels != GINGIVA][::20], jaw.mesh.vertices, 1)[0][:, 0] > 3

@@ -10,8 +10,10 @@ from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.cli.main import main
 from dentalscan.mesh.io.reading import read_mesh
+from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.resources import SAMPLE_ANTAGONIST, SAMPLE_SCAN
 from Testing.abutment.real import CASE
+from Testing.abutment.sites import scan_body
 from Testing.data import ROOT, needs_data
 
 
@@ -102,3 +104,14 @@ def test_the_real_case_asks_for_a_probe_depth_and_gets_a_part_with_one(tmp_path,
     assert (record["chosen"]["transgingival"], record["pose"]["source"]) == (2, "entered")
     assert [file["name"] for file in record["inputs"].values()] == ["lower.ply", "upper.ply"]
     assert str(CASE) not in (tmp_path / "lower-46.html").read_text(encoding="utf-8")
+
+
+def test_a_library_is_taken_by_its_config_in_a_study(tmp_path, capsys):
+    (tmp_path / "scans").mkdir()
+    shutil.copy(SAMPLE_SCAN, tmp_path / "scans")
+    write_mesh(tmp_path / "marker.stl", scan_body())
+    (tmp_path / "config.xml").write_text("<Entry><MarkerFilename>marker.stl</MarkerFilename></Entry>")
+    options = ["--out", str(tmp_path / "out"), "--tooth", "36", "--scan-body", str(tmp_path / "config.xml")]
+    assert main(["abutment", str(tmp_path / "scans"), *options]) == 1
+    assert "no scan body of this shape was found at site 36, which shows an open funnel" in capsys.readouterr().err
+    assert "no scan body of this shape" in (tmp_path / "out" / "abutment-summary.csv").read_text("utf-8")

@@ -3,11 +3,11 @@ import pytest
 
 import dentalscan
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import concatenate
+from dentalscan.mesh.mesh import Mesh, concatenate
 from dentalscan.segmentation.crosstooth.model import load_model
 from dentalscan.teeth.numbers import ARCH
 from Testing.data import DATA, needs_data
-from Testing.shapes import numbers
+from Testing.shapes import motion, numbers
 from Training.segmentation.data.datasets import find_jaws, load_jaw
 from Training.segmentation.evaluate.evaluation import run_trials, summarise
 from Training.segmentation.evaluate.metrics import gum_line_distance
@@ -72,3 +72,13 @@ def test_the_gum_line_on_a_dense_scan_is_close_to_the_labelled_one():
 def test_the_shipped_weights_stay_above_their_floor(folder, pooled, right):
     scores = summarise(run_trials(load_model(), find_jaws(DATA / folder)))
     assert scores["pooled_iou"] >= pooled and scores["numbered_right"] >= right
+
+
+def test_a_close_call_comes_out_the_same_in_any_pose_and_rounding():
+    """The two broken-down molars of this jaw could each have either of two numbers."""
+    scan, results = dentalscan.read_mesh(DATA / "implant" / "case" / "upper.ply"), []
+    for seed in range(3):
+        moved = scan.transformed(motion(seed))
+        results.append(dentalscan.segment(Mesh(moved.vertices.astype(np.float32), moved.faces)).confidence)
+    for other in results[1:]:
+        assert other == pytest.approx(results[0], abs=0.1)

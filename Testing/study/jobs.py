@@ -10,7 +10,7 @@ from PIL import Image
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_text
 from dentalscan.study import SegmentationJob
-from dentalscan.study.job import Job, Result
+from dentalscan.study.job import CaseResult, Job
 from Testing.mesh.sheets import patient
 
 
@@ -33,7 +33,7 @@ class CopyJob(Job):
         for name in self.extras:
             write_text(folder / name.format(stem=stem), text)
         summary = {"text": text, "process": os.getpid()}
-        return Result(summary, "copied", (), lambda size: Image.new("RGB", (size, size), "blue"))
+        return CaseResult(summary, "copied", (), lambda size: Image.new("RGB", (size, size), "blue"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ from dentalscan.scene.mrml.labels import in_file_space, read_labels
 from dentalscan.scene.mrml.models import file_stem
 from dentalscan.scene.mrml.nodes import child, placed_points, share_transform
 from dentalscan.scene.mrml.teeth import TeethNodes
-from dentalscan.segmentation.corrections import editing, outlining
+from dentalscan.segmentation.corrections import editing, redrawing
 from dentalscan.segmentation.exports import export
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.study import SegmentationJob, Study
@@ -119,7 +119,7 @@ class ToothSegmentationLogic(Logic):
             if len(placed_points(curve)) < 3:
                 raise DentalScanError(_("Place at least three points round the tooth first"))
             curve = slicer.util.arrayFromMarkupsCurvePoints(curve, world=True)
-        return self._correct(modelNode, outlining.redraw, number, np.asarray(curve))
+        return self._correct(modelNode, redrawing.redraw, number, np.asarray(curve))
 
     def move_border(self, modelNode: Any, number: int, stretch: Any) -> TeethNodes:
         """Move part of a tooth's border onto an open curve node, or (N, 3) points, whose ends lie near that border.
@@ -127,7 +127,7 @@ class ToothSegmentationLogic(Logic):
         A curve that goes right round the tooth, or round the place of a missing one, is its whole border.
         """
         points = placed_points(stretch) if isinstance(stretch, slicer.vtkMRMLMarkupsNode) else np.asarray(stretch)
-        return self._correct(modelNode, outlining.move_border, number, points)
+        return self._correct(modelNode, redrawing.move_border, number, points)
 
     def stretch_curve(self, modelNode: Any) -> Any:
         """An open curve node for `move_border`, which moves with the model."""

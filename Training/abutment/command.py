@@ -3,12 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+
+from Training.common.commands import Commands
 
 _DATA = "a CSV of cases or its folder, or a folder of labelled jaws to simulate sites on"
 
 
-def add_commands(subparsers: Any) -> None:
+def add_commands(subparsers: Commands) -> None:
     """Add train, evaluate, ablate, reconstruct and prompts."""
     train = _add(subparsers, "train", "train SSA3D and write OUT/weights.safetensors; run it again to resume")
     _data_options(train)
@@ -40,7 +41,7 @@ def add_commands(subparsers: Any) -> None:
     prompts.add_argument("--out", type=Path, required=True, help="the file to write")
 
 
-def _add(subparsers: Any, name: str, summary: str) -> ArgumentParser:
+def _add(subparsers: Commands, name: str, summary: str) -> ArgumentParser:
     def run(args: Namespace) -> None:
         getattr(import_module("Training.abutment.actions"), name)(args)
 

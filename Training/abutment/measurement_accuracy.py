@@ -19,7 +19,7 @@ from dentalscan.abutment.pipeline import design_abutment
 from dentalscan.abutment.site.surfaces import sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.pipeline import segment
-from dentalscan.teeth.numbers import tooth_type
+from dentalscan.teeth.numbers import THIRD_MOLARS
 from Training.common.tables import markdown
 from Training.segmentation.data.datasets import find_jaws, load_jaw
 from Training.simulation.motion import random_motion
@@ -51,7 +51,7 @@ def simulated_sites(paths: Sequence[Path], noise: float, seed: int, **features: 
     kind = next(kinds)
     for attempt, path in enumerate(itertools.cycle(paths)):
         rng, jaw = np.random.default_rng([seed, attempt]), load_jaw(path)
-        tooth = int(rng.choice([tooth.number for tooth in jaw.teeth if tooth_type(tooth.number) != 8]))
+        tooth = int(rng.choice([tooth.number for tooth in jaw.teeth if tooth.number not in THIRD_MOLARS]))
         try:
             site = simulate_site(jaw, tooth, kind, rng, antagonist=True, noise=noise, **features)
         except UnsuitableSite:
@@ -161,12 +161,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
             continue
         errors, faults = errors_of(design, site), faults_of(design, site)
         results.append(errors)
-        misses = [
+        outside = [
             quantity for quantity in ("lowest rim", "restorative space") if errors.get(quantity, 0) > LIMITS[quantity]
         ]
-        if misses or faults:
-            print(f"{name}: {', '.join([*(f'{quantity} {errors[quantity]:.2f}' for quantity in misses), *faults])}")
-        sound, recommended, unsound = sound + (not misses), recommended + bool(design.chosen), unsound + bool(faults)
+        if outside or faults:
+            print(f"{name}: {', '.join([*(f'{quantity} {errors[quantity]:.2f}' for quantity in outside), *faults])}")
+        sound, recommended, unsound = sound + (not outside), recommended + bool(design.chosen), unsound + bool(faults)
     print(f"\n{table(results)}\n")
     print(f"Of {args.sites} sites, {args.sites - len(results)} were refused.")
     print(f"{sound} have both the lowest rim and the restorative space within their limits.")

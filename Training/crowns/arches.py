@@ -12,16 +12,16 @@ from dentalscan.abutment.restoration.crown.model import (
     KINDS,
     MIRROR,
     MODES,
-    PLACE,
-    PLACES,
+    POSITION,
     SHARED,
+    TOOTH_TYPES,
     TURN,
     WEIGHTS,
     ArchModel,
     ShapeModel,
     row_of,
 )
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import unit
 from dentalscan.teeth.numbers import tooth_type
 
 _REACH, _MIXED_REACH = 2.0, 1.0  # teeth over which like entries stay correlated, and unlike ones
@@ -34,17 +34,17 @@ _MOST_SURPRISE = 1.8  # standard deviations, root mean square, beyond which a to
 
 def learn_arch(jaws: Sequence[Mapping[int, CrownFit]], shapes: Sequence[ShapeModel]) -> ArchModel:
     """The model of jaws that have all their teeth up to the second molars. Each jaw also counts mirrored."""
-    states = np.full((len(jaws), 2 * PLACES, 6 + MODES), np.nan)
+    states = np.full((len(jaws), 2 * TOOTH_TYPES, 6 + MODES), np.nan)
     for row, fits in zip(states, jaws, strict=True):
         for tooth, fit in fits.items():
             row[row_of(tooth)] = fit.state if fit.residual < MOST_RESIDUAL else np.nan
-    states = np.concatenate([states, np.roll(states, PLACES, axis=1)])
+    states = np.concatenate([states, np.roll(states, TOOTH_TYPES, axis=1)])
     shapes = [
-        replace(shape, symmetry=_symmetry(states[:, [kind, PLACES + kind], WEIGHTS]))
+        replace(shape, symmetry=_symmetry(states[:, [kind, TOOTH_TYPES + kind], WEIGHTS]))
         for kind, shape in enumerate(shapes)
     ]
     whole = np.array([sum(tooth_type(t) <= KINDS for t in fits) == 2 * KINDS for fits in jaws] * 2)
-    states = states[whole][..., :SHARED].reshape(-1, 2, PLACES, SHARED)
+    states = states[whole][..., :SHARED].reshape(-1, 2, TOOTH_TYPES, SHARED)
 
     mean = np.nanmean(states[:, :, :KINDS], axis=(0, 1))
     deviations = np.nan_to_num(states[:, :, :KINDS] - mean)
@@ -57,7 +57,7 @@ def learn_arch(jaws: Sequence[Mapping[int, CrownFit]], shapes: Sequence[ShapeMod
         steps = np.vstack([steps, (states[:, :, KINDS - 1] - states[:, :, KINDS - 2]).reshape(-1, SHARED)])
     mean = np.vstack([mean, mean[-1] + np.nanmedian(steps, axis=0)])
     deviations = np.concatenate([deviations, deviations[:, :, -1:]], axis=2).reshape(len(states), 2, -1)
-    scatter = np.zeros((2, PLACES, SHARED))
+    scatter = np.zeros((2, TOOTH_TYPES, SHARED))
     scatter[:, KINDS] = np.nanvar(steps, axis=0)
     return ArchModel(tuple(shapes), mean, _covariance(deviations, _chain(mean, shapes)) + np.diag(scatter.ravel()))
 
@@ -74,7 +74,7 @@ def _covariance(deviations: np.ndarray, chain: np.ndarray) -> np.ndarray:
     Tapering is done where it loses least: on the links of the chain of contacts, and on the two sides' sum and
     difference apart, which are uncorrelated since every jaw also counts mirrored.
     """
-    apart = np.arange(PLACES)[:, None] - np.arange(PLACES)
+    apart = np.arange(TOOTH_TYPES)[:, None] - np.arange(TOOTH_TYPES)
     taper = (1 - _MIXED) * np.kron(np.exp(-0.5 * (apart / _REACH) ** 2), np.eye(SHARED))
     taper += _MIXED * np.kron(np.exp(-0.5 * (apart / _MIXED_REACH) ** 2), np.ones((SHARED, SHARED)))
     links, back = deviations @ chain.T, np.linalg.inv(chain)
@@ -89,8 +89,8 @@ def _covariance(deviations: np.ndarray, chain: np.ndarray) -> np.ndarray:
 def _chain(mean: np.ndarray, shapes: Sequence[ShapeModel]) -> np.ndarray:
     """The matrix from one side's states to its links: each tooth's turn in its own axes, the step from its mesial
     neighbour's contact point to its own, and its shape."""
-    chain = np.zeros((PLACES, SHARED, PLACES, SHARED))
-    centres = np.vstack([mean[0, PLACE] * MIRROR, mean[:, PLACE], 2 * mean[-1, PLACE] - mean[-2, PLACE]])
+    chain = np.zeros((TOOTH_TYPES, SHARED, TOOTH_TYPES, SHARED))
+    centres = np.vstack([mean[0, POSITION] * MIRROR, mean[:, POSITION], 2 * mean[-1, POSITION] - mean[-2, POSITION]])
 
     def contact(place: int, towards: np.ndarray) -> np.ndarray:
         """The (3, SHARED) Jacobian of a tooth's contact point in a direction."""
@@ -100,12 +100,12 @@ def _chain(mean: np.ndarray, shapes: Sequence[ShapeModel]) -> np.ndarray:
         lever = turn @ shape.mean[patch].mean(0)
         return np.hstack([np.cross(np.eye(3), lever).T, np.eye(3), turn @ shape.modes[: SHARED - 6, patch].mean(1).T])
 
-    for place in range(PLACES):
+    for place in range(TOOTH_TYPES):
         along, step = (unit((centres[place + n] - centres[place]) * [1, 1, 0]) for n in (2, 1))
         own, between = (np.stack([each, np.cross([0, 0, 1], each), [0, 0, 1]]) for each in (along, step))
         chain[place, :, place] = np.eye(SHARED)
         chain[place, TURN, place, TURN] = own
-        chain[place, PLACE, place] = between @ contact(place, -step)
+        chain[place, POSITION, place] = between @ contact(place, -step)
         if place:
-            chain[place, PLACE, place - 1] = -between @ contact(place - 1, step)
-    return chain.reshape(PLACES * SHARED, -1)
+            chain[place, POSITION, place - 1] = -between @ contact(place - 1, step)
+    return chain.reshape(TOOTH_TYPES * SHARED, -1)

@@ -2,10 +2,11 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+
+from Training.common.commands import Commands
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     """Add the commands."""
     train = commands.add_parser("train", help="learn the crowns' shapes and places from labelled jaws")
     train.add_argument("--out", type=Path, required=True, metavar="FILE", help="the model, an .npz file")

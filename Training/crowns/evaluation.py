@@ -15,7 +15,7 @@ from dentalscan.abutment.site.surfaces import distances_to, sample_evenly
 from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.arch import pose_from_labels
-from dentalscan.teeth.numbers import contralateral, slot_of, tooth_type
+from dentalscan.teeth.numbers import THIRD_MOLARS, contralateral, slot_of
 from Training.common.tables import markdown
 from Training.segmentation.data.datasets import load_jaw
 from Training.simulation.extraction import erase
@@ -30,7 +30,7 @@ def crown_errors(paths: Sequence[Path], per_jaw: int, model: Path | None = None)
     for index, path in enumerate(tqdm(paths, "jaws", disable=None)):
         scan = load_jaw(path)
         present = [tooth.number for tooth in scan.teeth]
-        paired = [tooth for tooth in present if tooth_type(tooth) < 8 and contralateral(tooth) in present]
+        paired = [tooth for tooth in present if tooth not in THIRD_MOLARS and contralateral(tooth) in present]
         for tooth in np.random.default_rng(index).permutation(paired)[:per_jaw].tolist():
             real = sample_evenly(scan.mesh.submesh(scan.labels == tooth), 10).points
             scans = without(scan, [tooth]), without(scan, [tooth, contralateral(tooth)])

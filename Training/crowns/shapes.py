@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.implant.fitting import annealing, robust_weights
 from dentalscan.abutment.restoration.crown.fit import NORMAL_REACH, fine_detail, fit_crown, matching_tree
-from dentalscan.abutment.restoration.crown.model import MODES, PLACE, TURN, WEIGHTS, ShapeModel
+from dentalscan.abutment.restoration.crown.model import MODES, POSITION, TURN, WEIGHTS, ShapeModel
 from dentalscan.abutment.rings import ring_normals, without_ripples
 from dentalscan.abutment.site.surfaces import Samples
 from dentalscan.mesh.mesh import nearest_rotation
@@ -42,7 +42,7 @@ def learn_shape(
 
 def _local(samples: Samples, pose: np.ndarray) -> Samples:
     turn = Rotation.from_rotvec(pose[TURN]).as_matrix()
-    return Samples((samples.points - pose[PLACE]) @ turn, samples.normals @ turn, samples.faces)
+    return Samples((samples.points - pose[POSITION]) @ turn, samples.normals @ turn, samples.faces)
 
 
 def _registered(model: ShapeModel, samples: Samples, pose: np.ndarray) -> tuple[np.ndarray, float]:

@@ -15,7 +15,8 @@ from vtkmodules.vtkFiltersCore import vtkImplicitPolyDataDistance
 from dentalscan.abutment.design import Design
 from dentalscan.abutment.site.surfaces import sample_evenly
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.segmentation.pipeline import segment
 from Training.abutment.measurement_accuracy import design_for, simulated_sites

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS, DIRECTIONS
 from dentalscan.abutment.restoration.crown.model import RINGS
 from dentalscan.abutment.rings import smoothed
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import unit
 
 _ANGLES = np.radians(np.arange(2, 140, 4))  # from the summit, along a meridian
 _BELOW_GUM = 0.5  # mm by which the neck lies below most gum lines

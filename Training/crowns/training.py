@@ -10,7 +10,7 @@ from dentalscan.abutment.restoration.crown.fit import crown_samples, first_pose,
 from dentalscan.abutment.restoration.crown.model import KINDS, ArchModel
 from dentalscan.abutment.site.surfaces import Samples
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import unit
 from dentalscan.teeth.arch import typical_centres
 from dentalscan.teeth.numbers import JAWS, SLOTS, Jaw, is_anterior, tooth_type
 from Training.crowns.arches import learn_arch

@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from Training.common.commands import Commands
 
-def add_commands(commands: Any) -> None:
+
+def add_commands(commands: Commands) -> None:
     """Add train, cross-validate, evaluate, calibrate, audit and ablate."""
     train = commands.add_parser("train", help="train or fine-tune; run it again to resume")
     train.set_defaults(run=_train)

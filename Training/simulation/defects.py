@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from dentalscan.mesh.mesh import Mesh, concatenate, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh, concatenate
 from dentalscan.mesh.topology import border_sides, components, face_adjacency, graph, subdivide
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA, SLOTS
@@ -46,18 +47,18 @@ def punch_holes(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
 
 
 def add_debris(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
-    """Add crumpled scraps beside the scan, like the bits of cheek and tongue that a scanner picks up."""
+    """Add crumpled debris beside the scan, like the bits of cheek and tongue that a scanner picks up."""
     rim = jaw.mesh.vertices[border_sides(jaw.mesh.faces)[:, 0]]
-    scraps = []
+    debris = []
     for spot in rim[rng.integers(len(rim), size=rng.integers(1, 5))] if len(rim) else []:
         near = (np.linalg.norm(jaw.mesh.centroids - spot, axis=1) < rng.uniform(4, 11)) & (jaw.labels == GINGIVA)
-        scrap = jaw.mesh.submesh(near)
-        crumple = np.stack([waves(scrap.vertices, rng, 9) for _ in range(3)], axis=1)
+        piece = jaw.mesh.submesh(near)
+        crumple = np.stack([waves(piece.vertices, rng, 9) for _ in range(3)], axis=1)
         away = unit((spot - jaw.arch.centres[np.argmin(np.linalg.norm(jaw.arch.centres - spot, axis=1))]) * [1, 1, 0])
-        scraps.append(
-            Mesh(scrap.vertices + crumple + away * rng.uniform(3, 7) + [0, 0, rng.uniform(-2, 6)], scrap.faces)
+        debris.append(
+            Mesh(piece.vertices + crumple + away * rng.uniform(3, 7) + [0, 0, rng.uniform(-2, 6)], piece.faces)
         )
-    return _with_gingiva(jaw, concatenate([jaw.mesh, *scraps]))
+    return _with_gingiva(jaw, concatenate([jaw.mesh, *debris]))
 
 
 def add_base(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
@@ -141,7 +142,7 @@ def _keep(jaw: Segmentation, faces: np.ndarray) -> Segmentation:
 
 
 def _keep_whole(jaw: Segmentation, faces: np.ndarray) -> Segmentation:
-    """The selected faces without the crumbs that the selection leaves."""
+    """The selected faces without the islands that the selection leaves."""
     jaw = _keep(jaw, faces)
     piece = components(face_adjacency(jaw.mesh.faces), len(jaw.labels))
     area = np.bincount(piece, jaw.mesh.areas)

@@ -8,7 +8,8 @@ from scipy.sparse import diags
 from scipy.sparse.linalg import splu
 from scipy.spatial import cKDTree
 
-from dentalscan.mesh.mesh import Mesh, sum_by, unit
+from dentalscan.mesh.arrays import sum_by, unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.topology import edges, graph, half_edges, paired_sides
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.arch import crown_centres

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy.spatial import ConvexHull, cKDTree
 
-from dentalscan.mesh.mesh import Mesh, concatenate, transform_points, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh, concatenate, transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import clip, joined, radius

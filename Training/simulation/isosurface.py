@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, sum_by
+from dentalscan.mesh.arrays import sum_by
+from dentalscan.mesh.mesh import Mesh
 from Training.simulation.cutting import Field, radius
 from Training.simulation.motion import random_motion
 from Training.simulation.surfaces import smooth

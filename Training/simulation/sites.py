@@ -8,7 +8,7 @@ import numpy as np
 
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.numbers import ARCH, slot_of, tooth_type
+from dentalscan.teeth.numbers import ARCH, THIRD_MOLARS, slot_of
 from Training.simulation.healing import HEALINGS
 from Training.simulation.implant.antagonist import opposing_patch
 from Training.simulation.implant.features import FLOORS, KINDS, Features, Kind, UnsuitableSite
@@ -117,7 +117,7 @@ def draw_neighbours(jaw: Segmentation, tooth: int, rng: np.random.Generator) -> 
     length = int(rng.choice(len(_ROW_SHARES), p=_ROW_SHARES)) + 1
     first = max(slot_of(tooth) - int(rng.integers(length)), 0)
     row = [other for other in ARCH[jaw.jaw][first : first + length] if other != tooth]
-    usable = all(other in present and tooth_type(other) != 8 for other in row) and len(present) - length >= 3
+    usable = all(other in present and other not in THIRD_MOLARS for other in row) and len(present) - length >= 3
     return row if usable else []
 
 

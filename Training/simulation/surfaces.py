@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.topology import edges, graph
 
 

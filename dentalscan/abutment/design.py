@@ -24,7 +24,8 @@ from dentalscan.abutment.values import Source, Value
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 
-_RIM_ERROR, _PROBED_RIM_ERROR = 0.15, 0.35  # mm; a funnel's axis is rougher than that of hardware
+_RIM_ERROR = 0.15  # mm by which the rim's height may be wrong
+_PROBED_RIM_ERROR = 0.35  # mm: a funnel's axis is rougher than that of hardware
 _TISSUE_HEIGHTS = (-3.0, 12.0)  # mm: beyond these, the platform is in the air or deep in the bone
 
 

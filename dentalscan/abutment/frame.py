@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,10 @@ class Frame:
             planes[name] = np.eye(4)
             planes[name][:3] = np.column_stack([right, self.up, np.cross(right, self.up), self.origin])
         return planes
+
+
+# For points that are in a frame's coordinates already.
+IDENTITY = Frame(np.zeros(3), np.eye(3))
 
 
 def degrees_between(first: np.ndarray, second: np.ndarray) -> float:

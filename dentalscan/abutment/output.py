@@ -11,7 +11,7 @@ from dentalscan.abutment.restoration.restoration import SOLIDS
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json, write_text
 from dentalscan.files.paths import PathLike
-from dentalscan.files.publishing import Place, publish
+from dentalscan.files.publishing import Destination, publish
 from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import Mesh
 
@@ -37,14 +37,15 @@ def write_design(
     solids, _ = solids_of(designs, exports := check_exports(exports))
     teeth = "-".join(map(str, sorted(each.tooth for each in designs)))
 
-    def write(place: Place) -> None:
+    def write(destination: Destination) -> None:
         write_text(
-            place.folder / f"{place.stem}-{teeth}.html", report_html(designs, place.stem, laboratory=bool(exports))
+            destination.folder / f"{destination.stem}-{teeth}.html",
+            report_html(designs, destination.stem, laboratory=bool(exports)),
         )
         for each in designs:
-            write_json(place.folder / f"{place.stem}-{each.tooth}.json", to_record(each))
+            write_json(destination.folder / f"{destination.stem}-{each.tooth}.json", to_record(each))
         for name, mesh in solids.items():
-            write_mesh(place.folder / f"{place.stem}-{name}.stl", mesh)
+            write_mesh(destination.folder / f"{destination.stem}-{name}.stl", mesh)
 
     identity, chosen = designs[0].case.segmentation.mesh.identity, any(each.is_edited for each in designs)
     paths = publish(folder, stem, identity, f"design-{teeth}", write, corrected=chosen)

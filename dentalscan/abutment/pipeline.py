@@ -28,12 +28,12 @@ from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.units import MILLIMETRES
 from dentalscan.process.threads import one_thread_per_operation
+from dentalscan.progress import Progress, no_progress
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import Jaw
 
 Predictor = Callable[[Segmentation, Site], Prediction | None]
-Progress = Callable[[str, float], None]
 Teeth = int | Sequence[int] | Literal["all"] | None
 _SEGMENTING = 0.6  # of the time
 
@@ -90,7 +90,7 @@ def design_abutment(
         design = design_abutment("lower.ply", "OSSTEM", "R", tooth=46, probe="lingual:3", antagonist="upper.ply")
         design.summary, design.measurements.tissue_height
     """
-    report = progress or (lambda stage, share: None)
+    report = progress or no_progress
     prescription = prescribe(named_teeth(tooth), system, series, retention, crown_material, catalogue, rules)
     sources = position_sources(
         prescription.teeth,
@@ -146,7 +146,7 @@ def design_implants(
     prescription: Prescription,
     sources: PositionSources = None,
     predictor: Predictor | None = None,
-    progress: Progress = lambda stage, share: None,
+    progress: Progress = no_progress,
 ) -> tuple[Design, ...]:
     """`design_abutment` for inputs that have been read and checked: one design for each implant."""
     progress("Finding the implants", _SEGMENTING)

@@ -10,7 +10,7 @@ from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.values import Source
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import unit
 
 Method = Literal["scan body", "healing abutment", "emergence profile", "entered"]
 

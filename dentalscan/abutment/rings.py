@@ -4,7 +4,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import cKDTree
 
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 
 _WAVES_PER_RING = 1.5
 
@@ -47,5 +48,4 @@ def closed_mesh(rings: np.ndarray) -> Mesh:
     lower = np.stack([index[1:-1], following[1:-1], following[2:]], axis=-1)
     upper = np.stack([index[:-2], following[1:-1], index[1:-1]], axis=-1)
     vertices = np.vstack([rings.reshape(-1, 3), rings[0].mean(0), rings[-1].mean(0)])
-    mesh = Mesh(vertices, np.vstack([lower.reshape(-1, 3), upper.reshape(-1, 3)]))
-    return mesh if mesh.bulge(np.arange(len(mesh.faces))) > 0 else mesh.inside_out()
+    return Mesh(vertices, np.vstack([lower.reshape(-1, 3), upper.reshape(-1, 3)])).wound_outwards()

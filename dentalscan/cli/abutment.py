@@ -3,9 +3,9 @@
 import argparse
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 from dentalscan.cli import options
+from dentalscan.cli.options import Commands
 from dentalscan.cli.running import run_job
 
 _teeth = options.typed("dentalscan.study.abutment_job:parse_teeth")
@@ -13,7 +13,7 @@ _exports = options.typed("dentalscan.abutment.output:check_exports")
 _probes = options.typed("dentalscan.study.abutment_job:parse_probes")
 
 
-def add_command(subparsers: Any) -> None:
+def add_command(subparsers: Commands) -> None:
     """Add the command and its options."""
     parser = subparsers.add_parser(
         "abutment",
@@ -21,7 +21,7 @@ def add_command(subparsers: Any) -> None:
         description="Measure the site of each implant and rank the stock abutments that fit it. "
         "Writes <stem>-<tooth>.json for each implant, and one report for the case.",
     )
-    options.add_common(parser)
+    options.add_study_options(parser)
 
     add = parser.add_argument_group("prescription").add_argument
     add("--system", help="OSSTEM, STRAUMANN, GENERIC or one in --catalogue (default: measure, and rank no part)")

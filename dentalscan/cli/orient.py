@@ -3,25 +3,20 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
 
+from dentalscan.cli.options import Commands, add_common
 from dentalscan.cli.running import complain
 from dentalscan.errors import DentalScanError
 
 
-def add_command(subparsers: Any) -> None:
+def add_command(subparsers: Commands) -> None:
     """Add the command and its options."""
     parser = subparsers.add_parser(
         "orient",
         help="write copies of scans in a standard orientation, with the bite kept",
         description="Write oriented/<stem>.vtp and .stl in LPS. One patient's two jaws are moved together.",
     )
-    add = parser.add_argument
-    add("scans", nargs="+", type=Path, metavar="SCAN", help="one patient's two jaws, or many scans and folders")
-    add("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
-    add("--units", type=str.lower, metavar="UNIT", help="the files' unit if it is not mm: cm, m, in or um")
-    add("--weights", type=Path, metavar="FILE", help="a .safetensors file from training (default: the shipped one)")
-    add("--device", type=str.lower, default="auto", help="auto (default), cpu, cuda, cuda:N or mps")
+    add_common(parser, "one patient's two jaws, or many scans and folders")
     parser.set_defaults(run=_run)
 
 

@@ -16,7 +16,7 @@ _BAR = 30
 
 
 def run_job(job: "Job", args: argparse.Namespace) -> int:
-    """Run a job on the arguments of `add_common`. The exit code is 1 if any case failed."""
+    """Run a job on the arguments of `add_study_options`. The exit code is 1 if any case failed."""
     from dentalscan.study import run_study
 
     study = run_study(job, args.scans, args.out, workers=args.workers, cluster=args.cluster, progress=_Display())
@@ -50,8 +50,8 @@ class _Display:
             complain(outcome.message)
         elif outcome:
             self._computed += outcome.status == "done"
-            count = f"[{done}/{total}] " * (total > 1)
-            kept = " (kept from an earlier run)" * (outcome.status == "kept")
+            count = f"[{done}/{total}] " if total > 1 else ""
+            kept = " (kept from an earlier run)" if outcome.status == "kept" else ""
             lines = [f"{count}{outcome.name}: {outcome.message}{kept}", *(f"  warning: {w}" for w in outcome.warnings)]
             lines += [f"  {path}" for path in outcome.files if total == 1]
             print("\n".join(map(_plain, lines)), flush=True)

@@ -1,20 +1,19 @@
 """`dentalscan segment`."""
 
 import argparse
-from typing import Any
 
-from dentalscan.cli.options import add_common
+from dentalscan.cli.options import Commands, add_study_options
 from dentalscan.cli.running import run_job
 
 
-def add_command(subparsers: Any) -> None:
+def add_command(subparsers: Commands) -> None:
     """Add the command and its options."""
     parser = subparsers.add_parser(
         "segment",
         help="number the teeth of scans",
         description="Number every tooth. Writes <stem>.vtp, the scan's triangles with labels, and <stem>.json.",
     )
-    add_common(parser)
+    add_study_options(parser)
     parser.add_argument(
         "--export",
         action="extend",

@@ -22,7 +22,7 @@ _RECORDS = (".vtp", ".json")
 
 
 @dataclass
-class Made:
+class FinishedFiles:
     """A hidden `folder` of finished files, the digest of the `surface` that they are about, whether they hold a
     person's corrections, and what their maker wants remembered."""
 
@@ -32,8 +32,8 @@ class Made:
     notes: dict[str, Any] = field(default_factory=dict)
 
 
-def place(
-    ledger: Ledger, claim: Entry, kind: str, made: Made, inputs: Collection[str] = ()
+def move_into_place(
+    ledger: Ledger, claim: Entry, kind: str, made: FinishedFiles, inputs: Collection[str] = ()
 ) -> tuple[dict[str, Any], list[str]]:
     """Put a result in the place of the earlier one of its `kind`. Returns its record, and warnings for the user.
 

@@ -1,9 +1,11 @@
 """The one way in which results reach a user's folder, from the command, a study, Python or Slicer.
 
-def write(place: Place) -> None:
-    write_json(place.folder / f"{place.stem}.json", record)
+Example::
 
-paths = publish("out", "lower", mesh.identity, "record", write)
+    def write(destination: Destination) -> None:
+        write_json(destination.folder / f"{destination.stem}.json", record)
+
+    paths = publish("out", "lower", mesh.identity, "record", write)
 """
 
 import logging
@@ -19,11 +21,11 @@ from dentalscan.files.identity import Identity, split_name
 from dentalscan.files.ledger import Entry, Ledger, original_of
 from dentalscan.files.naming import Namer, usual_stems
 from dentalscan.files.paths import PathLike
-from dentalscan.files.placing import Made, place
+from dentalscan.files.placing import FinishedFiles, move_into_place
 
 
 @dataclass(frozen=True)
-class Place:
+class Destination:
     """A hidden `folder` to write into, and the names that the scan has in the user's folder."""
 
     folder: Path
@@ -32,8 +34,8 @@ class Place:
     asked: str
 
     @classmethod
-    def of(cls, entry: Entry, folder: Path) -> "Place":
-        """The place in `folder` for an entry's files."""
+    def of(cls, entry: Entry, folder: Path) -> "Destination":
+        """The destination in `folder` for an entry's files."""
         return cls(folder, entry.stem, entry.case, entry.asked)
 
     def export_name(self, jaw: str) -> tuple[str, str]:
@@ -44,7 +46,7 @@ class Place:
         return f"{self.case}-{str(parts.jaw)[0]}", parts.time
 
 
-_gathering: ContextVar[tuple[Place, Made] | None] = ContextVar("gathering", default=None)
+_gathering: ContextVar[tuple[Destination, FinishedFiles] | None] = ContextVar("gathering", default=None)
 
 
 def publish(
@@ -52,7 +54,7 @@ def publish(
     stem: str,
     identity: Identity,
     kind: str,
-    write: Callable[[Place], object],
+    write: Callable[[Destination], object],
     corrected: bool = False,
 ) -> list[Path]:
     """Have `write` make a scan's files, move them into `folder`, and return their paths in sorted order.
@@ -74,8 +76,10 @@ def publish(
         with ledger.workplace() as workplace:
             entry = _entry(ledger, stem, identity)
             try:
-                write(Place.of(entry, workplace))
-                result, warnings = place(ledger, entry, kind, Made(workplace, identity.surface, corrected))
+                write(Destination.of(entry, workplace))
+                result, warnings = move_into_place(
+                    ledger, entry, kind, FinishedFiles(workplace, identity.surface, corrected)
+                )
             finally:
                 ledger.release(entry)
     except DiskFull:
@@ -86,9 +90,9 @@ def publish(
 
 
 @contextmanager
-def gathering(hidden: Place) -> Iterator[Made]:
-    """Let all that is published into a place meanwhile gather there, to be moved by the caller as one result."""
-    made = Made(hidden.folder)
+def gathering(hidden: Destination) -> Iterator[FinishedFiles]:
+    """Let all that is published into a destination meanwhile gather there, to be moved by the caller as one result."""
+    made = FinishedFiles(hidden.folder)
     token = _gathering.set((hidden, made))
     try:
         yield made

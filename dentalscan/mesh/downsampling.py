@@ -12,12 +12,14 @@ from dentalscan.mesh.mesh import Mesh
 _CONCAVE = -0.2  # 1/mm: the mean curvature at which an edge's cost is multiplied by the concave weight
 _SHARPEST = 3.5  # sharper creases weigh more, up to this many times
 _EVENNESS = 2e-4  # the cost of sliding along the surface relative to leaving it; keeps flat regions evenly meshed
-_BORDER_WEIGHT = 0.2
+_BORDER_WEIGHT = 0.2  # of the planes that hold the scan's outline in place
 _LEAST_AGREEMENT = 0.1  # cosine between a face's normals before and after a collapse, below which it has folded
-_STALLED_BELOW, _MOST_STALLS = 0.002, 4  # collapses in a round for each face, and such rounds in a row
+_STALLED_BELOW = 0.002  # collapses for each face, below which a round has stalled
+_MOST_STALLS = 4  # such rounds in a row end the work
 _NEAR_ENOUGH = 1.01  # times the faces asked for: within this, a stall ends the work
 _EDGES_AT_ONCE = 16384  # pieces that stay in the processor's cache
-_ROWS, _COLUMNS = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
+_ROWS = [0, 1, 2, 0, 0, 1]  # of the six distinct entries of a symmetric 3 x 3 matrix
+_COLUMNS = [0, 1, 2, 1, 2, 2]
 _LOW_BITS = 0xFFFFFFFF
 
 

@@ -8,18 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from dentalscan.files.identity import Identity
+from dentalscan.mesh.arrays import unit
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # half a turn about z, so also RAS to LPS
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Scale (..., 3) vectors to length one. Zero vectors stay zero."""
-    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-20)[..., None]
-
-
-def sum_by(index: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """Add the rows of (N, C) `values` into the (count, C) rows that `index` names."""
-    return np.stack([np.bincount(index, column, count) for column in values.T], axis=1)
 
 
 def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -99,9 +90,13 @@ class Mesh:
         """A copy with every face wound the other way, from the same first corner."""
         return replace(self, faces=self.faces[:, [0, 2, 1]])
 
-    def bulge(self, faces: np.ndarray) -> float:
+    def bulge(self, faces: np.ndarray | slice = slice(None)) -> float:
         """Three times the volume between a cap of faces and its centre: negative if the cap is wound inside out."""
         return float(np.vdot(self.centroids[faces] - self.centroids[faces].mean(axis=0), self.area_vectors[faces]))
+
+    def wound_outwards(self) -> "Mesh":
+        """A closed mesh or a cap, turned inside out if its normals point inwards."""
+        return self if self.bulge() > 0 else self.inside_out()
 
     def submesh(self, keep: np.ndarray) -> "Mesh":
         """The faces that a mask or index array selects, in order, with only the vertices they use."""

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from dentalscan.mesh.mesh import Mesh, sum_by
+from dentalscan.mesh.arrays import sum_by
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.topology import paired_sides
 from dentalscan.process.threads import threads_to_use
 

@@ -1,6 +1,5 @@
 """The stages that take a mesh to numbered teeth."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,6 +10,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.mesh.repair import repair
 from dentalscan.process.threads import one_thread_per_operation
+from dentalscan.progress import Progress, no_progress
 from dentalscan.segmentation.crosstooth.config import ModelConfig
 from dentalscan.segmentation.crosstooth.frames import downsample_for, standard_form
 from dentalscan.segmentation.crosstooth.model import SegmentationModel
@@ -19,12 +19,11 @@ from dentalscan.segmentation.stages.borders import refine
 from dentalscan.segmentation.stages.confidence import Regressors, jaw_features, probability, side_features
 from dentalscan.segmentation.stages.doubt import Beliefs, alternatives, doubt_warnings
 from dentalscan.segmentation.stages.labelling import Labelling, Pin, label_teeth, turned_round
-from dentalscan.segmentation.stages.pose import Bearing, find_bearing
+from dentalscan.segmentation.stages.orientation import Orientation, find_orientation
 from dentalscan.segmentation.stages.primary import primary_by_size
-from dentalscan.teeth.arch import pose_from_labels
+from dentalscan.teeth.arch import pose_from_labels, teeth_in
 from dentalscan.teeth.numbers import GINGIVA, Jaw, successor
 
-Progress = Callable[[str, float], None]
 # Mirroring turns a scan inside out, and so do some exporters. The shape cannot tell which happened.
 _UNMIRRORED_IF_INSIDE_OUT = 0.5
 _CONTRADICTED = -3.9  # log-odds for the jaw given: one in fifty
@@ -42,19 +41,15 @@ class Inference:
     features: Regressors
 
 
-def _quiet(stage: str, done: float) -> None:
-    pass
-
-
 def segment_mesh(
-    model: SegmentationModel, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
+    model: SegmentationModel, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = no_progress
 ) -> Segmentation:
     """`segment` for a model in hand and a checked mesh in millimetres."""
     return predict(model, mesh, jaw, pin, report).segmentation
 
 
 def predict(
-    model: SegmentationModel, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = _quiet
+    model: SegmentationModel, mesh: Mesh, jaw: Jaw | None = None, pin: Pin | None = None, report: Progress = no_progress
 ) -> Inference:
     """`segment_mesh`, with what calibration needs."""
     is_large = model.config.views * model.config.image_size**2 > _FEW_PIXELS
@@ -70,15 +65,15 @@ def _segment(model: SegmentationModel, mesh: Mesh, jaw: Jaw | None, pin: Pin | N
     pin = pin and (pin[0], transform_points(placement, pin[1]))
     copy = _working_copy(model, clean, report)
     is_inside_out = False
-    if copy.bearing.inverted > 0:
-        turned = _working_copy(model, clean.inside_out(), _quiet)
-        if is_inside_out := turned.bearing.inverted < copy.bearing.inverted:
+    if copy.orientation.inverted > 0:
+        turned = _working_copy(model, clean.inside_out(), no_progress)
+        if is_inside_out := turned.orientation.inverted < copy.orientation.inverted:
             copy = turned
-    if copy.bearing.both_jaws > 0:
+    if copy.orientation.both_jaws > 0:
         raise DentalScanError("it seems to hold both jaws; export the upper and the lower as separate files")
 
     report("Finding teeth", 0.5)
-    labelling = label_teeth(model, copy.coarse, copy.bearing.rotation, jaw, pin)
+    labelling = label_teeth(model, copy.coarse, copy.orientation.rotation, jaw, pin)
     report("Refining borders", 0.8)
     numbers = labelling.numbers
     if pin is not None:  # It may be a primary tooth's.
@@ -86,11 +81,11 @@ def _segment(model: SegmentationModel, mesh: Mesh, jaw: Jaw | None, pin: Pin | N
     labels = numbers[refine(copy.fine, copy.coarse, copy.owners, labelling.probabilities)]
     labels = np.append(labels[reordered], GINGIVA)[index]
 
-    present = [number for number in np.flatnonzero(np.bincount(labels)).tolist() if number != GINGIVA]
+    present = teeth_in(labels)
     features = Regressors(
         labelling.features,
         jaw_features(abs(labelling.evidence.upper), len(present)),
-        side_features(copy.bearing.agreement, len(present)),
+        side_features(copy.orientation.agreement, len(present)),
     )
     beliefs = _beliefs(
         model.config, copy.coarse, labelling, features, [n for n in present if pin is None or n != pin[0]]
@@ -119,12 +114,12 @@ def _segment(model: SegmentationModel, mesh: Mesh, jaw: Jaw | None, pin: Pin | N
 def _beliefs(
     config: ModelConfig, coarse: Mesh, labelling: Labelling, features: Regressors, teeth: list[int]
 ) -> Beliefs:
-    places = dict(zip(labelling.numbers[1:].tolist(), probability(features.places, config.calibration), strict=True))
+    slots = dict(zip(labelling.numbers[1:].tolist(), probability(features.slots, config.calibration), strict=True))
     primary = primary_by_size(coarse, labelling.labels, labelling.jaw)
     return Beliefs(
         float(probability(features.jaw, config.jaw_calibration)),
         float(probability(features.side, config.side_calibration)),
-        {number: float(places[number]) for number in teeth},
+        {number: float(slots[number]) for number in teeth},
         {number: probability for number, probability in primary.items() if number in teeth},
     )
 
@@ -143,7 +138,7 @@ class _WorkingCopy:
     fine: Mesh
     coarse: Mesh
     owners: np.ndarray
-    bearing: Bearing
+    orientation: Orientation
 
 
 def _working_copy(model: SegmentationModel, fine: Mesh, report: Progress) -> _WorkingCopy:
@@ -152,4 +147,4 @@ def _working_copy(model: SegmentationModel, fine: Mesh, report: Progress) -> _Wo
     if len(coarse.faces) > 3 * model.config.faces:
         raise DentalScanError("its triangles are too tangled to simplify; repair the mesh, or export it again")
     report("Finding the pose", 0.4)
-    return _WorkingCopy(fine, coarse, owners, find_bearing(model, coarse))
+    return _WorkingCopy(fine, coarse, owners, find_orientation(model, coarse))

@@ -11,7 +11,7 @@ from dentalscan.files.paths import PathLike
 from dentalscan.mesh.io.reading import read_scan
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.storage import Record, read_record, with_labels
+from dentalscan.segmentation.storage import StoredTeeth, read_record, with_labels
 from dentalscan.teeth.numbers import GINGIVA, Jaw
 
 _ORIGIN = "The tooth numbers and borders were read from "
@@ -48,7 +48,7 @@ def check_agrees(segmentation: Segmentation, jaw: Jaw | None, pin: tuple[int, np
             raise DentalScanError(f"the tooth pinned as {pin[0]} is labelled {number}; {advice}")
 
 
-def _record_beside(path: Path) -> Record | None:
+def _record_beside(path: Path) -> StoredTeeth | None:
     if path.suffix.lower() == ".vtp":
         with suppress(DentalScanError):  # The labels are whole without it.
             return read_record(path.with_suffix(".json"))

@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 
 _LEAST_AREA = 25.0  # square millimetres; a smaller piece of a crown does not show how the tooth stands
 _STRAY = 11.0  # mm from the middle of a crown, beyond which a labelled face is no part of it

@@ -10,7 +10,7 @@ import numpy as np
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json
 from dentalscan.files.paths import PathLike
-from dentalscan.files.publishing import Place, publish
+from dentalscan.files.publishing import Destination, publish
 from dentalscan.mesh.io.writing import write_mesh
 from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh
 from dentalscan.segmentation.result import Segmentation
@@ -66,10 +66,10 @@ def export_oriented(jaws: Mapping[str, Segmentation], folder: PathLike) -> list[
     return paths
 
 
-def _write(jaw: Segmentation, motion: np.ndarray, place: Place) -> None:
+def _write(jaw: Segmentation, motion: np.ndarray, destination: Destination) -> None:
     jaw = connected(jaw)
     moved = replace(jaw, mesh=Mesh(jaw.mesh.transformed(motion).vertices, jaw.mesh.faces, "LPS"))
-    folder = place.folder / "oriented"
-    write_mesh(folder / f"{place.stem}.vtp", moved.mesh, *label_arrays(moved))
-    write_mesh(folder / f"{place.stem}.stl", moved.mesh)
-    write_json(folder / f"{place.stem}-matrix.json", {"jaw": jaw.jaw, "scan_in_mm_to_lps": motion.tolist()})
+    folder = destination.folder / "oriented"
+    write_mesh(folder / f"{destination.stem}.vtp", moved.mesh, *label_arrays(moved))
+    write_mesh(folder / f"{destination.stem}.stl", moved.mesh)
+    write_json(folder / f"{destination.stem}-matrix.json", {"jaw": jaw.jaw, "scan_in_mm_to_lps": motion.tolist()})

@@ -44,8 +44,8 @@ def draw_segmentation(segmentation: Segmentation, size: int = 900, notation: str
     for number in segmentation.missing:
         badge(transform_points(to_scan, segmentation.arch.centre(number)), label(number, notation), _FAINT, True)
     for tooth in segmentation.teeth:
-        text = with_alternative(tooth.number, tooth.alternative, notation).replace(" or ", "/") + "?" * tooth.doubtful
-        badge(np.array(tooth.centroid), text, _AMBER if tooth.doubtful else _WHITE)
+        text = with_alternative(tooth.number, tooth.alternative, notation).replace(" or ", "/")
+        badge(np.array(tooth.centroid), f"{text}?" if tooth.doubtful else text, _AMBER if tooth.doubtful else _WHITE)
     edge = size / 20
     draw.text((edge, edge), "R", _FAINT, font, anchor="lt")
     draw.text((3 * size - edge, edge), "L", _FAINT, font, anchor="rt")

@@ -1,6 +1,6 @@
 """From a scan to numbered teeth. Torch is imported only when the networks have to run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,10 @@ from dentalscan.files.paths import PathLike
 from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.units import MILLIMETRES
+from dentalscan.progress import Progress, no_progress
 from dentalscan.segmentation.labelled import check_agrees, read_scan_or_labelled
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import JAWS, Jaw, jaw_of
-
-Progress = Callable[[str, float], None]
 
 
 def segment(
@@ -46,7 +45,7 @@ def segment(
         result = segment("lower.ply")
         print(result.jaw, [tooth.number for tooth in result.teeth], result.missing)
     """
-    report = progress or (lambda stage, share: None)
+    report = progress or no_progress
     known_jaw = _known_jaw(jaw, pin)
     report("Reading", 0.0)
     given = _read(scan, units, ignore_labels)

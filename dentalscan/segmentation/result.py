@@ -8,8 +8,8 @@ import numpy as np
 
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.measures import crown_size
-from dentalscan.teeth.arch import Arch, fit_arch
-from dentalscan.teeth.numbers import GINGIVA, THIRD_MOLARS, Jaw, is_anterior, jaw_of, slot_of
+from dentalscan.teeth.arch import Arch, fit_arch, teeth_in
+from dentalscan.teeth.numbers import THIRD_MOLARS, Jaw, is_anterior, jaw_of, slot_of
 
 DOUBTFUL_BELOW = 0.9
 
@@ -67,8 +67,7 @@ class Segmentation:
     @cached_property
     def teeth(self) -> tuple[Tooth, ...]:
         """The teeth present, from the patient's right to the left."""
-        numbers = np.flatnonzero(np.bincount(self.labels))
-        return tuple(self.tooth(int(number)) for number in sorted(numbers[numbers != GINGIVA], key=slot_of))
+        return tuple(map(self.tooth, sorted(teeth_in(self.labels), key=slot_of)))
 
     @cached_property
     def missing(self) -> tuple[int, ...]:
@@ -97,6 +96,6 @@ class Segmentation:
         moves = self.alternatives.get(number, {})
         if number not in moves or not moves.keys() <= self.confidence.keys():
             return None
-        staying = set(np.flatnonzero(np.bincount(self.labels)).tolist()) - {GINGIVA} - moves.keys()
+        staying = set(teeth_in(self.labels)) - moves.keys()
         clashes = any(new in staying for new in moves.values())
         return None if clashes or any(jaw_of(each) != jaw_of(moves[number]) for each in staying) else moves[number]

@@ -10,7 +10,7 @@ import numpy as np
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json
 from dentalscan.files.paths import PathLike, system_path
-from dentalscan.files.publishing import Place, publish
+from dentalscan.files.publishing import Destination, publish
 from dentalscan.mesh.io.contents import MeshFile
 from dentalscan.mesh.io.reading import read_scan
 from dentalscan.mesh.io.writing import write_mesh
@@ -26,7 +26,7 @@ _SAME_CENTRE_MM = 5e-4  # A record holds a centre to 0.0001 mm, and one relabell
 
 
 @dataclass(frozen=True)
-class Record:
+class StoredTeeth:
     """What `<stem>.json` adds to the labels. `centres` are in millimetres."""
 
     jaw: Jaw
@@ -111,10 +111,10 @@ def save_segmentation(segmentation: Segmentation, folder: PathLike, stem: str) -
         labels, record = save_segmentation(segment("lower.ply"), "out", "lower")
     """
 
-    def write(place: Place) -> None:
+    def write(destination: Destination) -> None:
         shared = connected(segmentation)
-        write_mesh(place.folder / f"{place.stem}.vtp", shared.mesh, *label_arrays(shared))
-        write_json(place.folder / f"{place.stem}.json", describe(segmentation))
+        write_mesh(destination.folder / f"{destination.stem}.vtp", shared.mesh, *label_arrays(shared))
+        write_json(destination.folder / f"{destination.stem}.json", describe(segmentation))
 
     return publish(folder, stem, segmentation.mesh.identity, "segmentation", write, segmentation.corrected)[::-1]
 
@@ -140,7 +140,7 @@ def load_segmentation(path: PathLike) -> Segmentation:
     )
 
 
-def read_record(path: Path) -> Record:
+def read_record(path: Path) -> StoredTeeth:
     """The contents of a `<stem>.json`."""
     try:
         record = json.loads(system_path(path).read_bytes())
@@ -149,7 +149,7 @@ def read_record(path: Path) -> Record:
         teeth, scale = {tooth["number"]: tooth for tooth in record["teeth"]}, MILLIMETRES[record["units"]]
         if any(jaw_of(number) != record["jaw"] for number in teeth):
             raise DentalScanError(f"names teeth that are not in the {record['jaw']} jaw")
-        return Record(
+        return StoredTeeth(
             record["jaw"],
             np.array(record["pose"], float).reshape(4, 4),
             record["units"],
@@ -168,7 +168,7 @@ def read_record(path: Path) -> Record:
         raise DentalScanError(f"{path}: is damaged, or is not a DentalScan segmentation") from error
 
 
-def with_labels(contents: MeshFile, path: Path, record: Record | None) -> Segmentation | None:
+def with_labels(contents: MeshFile, path: Path, record: StoredTeeth | None) -> Segmentation | None:
     """The segmentation that the arrays of the file at `path` hold, or None if they label no tooth.
 
     The record is believed only for teeth that are still as it describes them. The others count as entered and drawn.
@@ -201,7 +201,7 @@ def with_labels(contents: MeshFile, path: Path, record: Record | None) -> Segmen
     )
 
 
-def _former_numbers(centres: dict[int, np.ndarray], record: Record | None) -> dict[int, int]:
+def _former_numbers(centres: dict[int, np.ndarray], record: StoredTeeth | None) -> dict[int, int]:
     """For each tooth whose surface the record knows, the number that it has there."""
     return {
         number: former

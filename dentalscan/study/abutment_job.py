@@ -12,7 +12,7 @@ import numpy as np
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
 from dentalscan.files.tables import Row
-from dentalscan.study.job import Job, Point, Reader, Result, parsed_by
+from dentalscan.study.job import CaseResult, Job, Point, Reader, parsed_by
 from dentalscan.teeth.notation import parse_tooth
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ class AbutmentJob(Job):
                 files["scan_body_mesh"] = read_library_config(files["scan_body"])[0]
         return files
 
-    def run(self, scan: Path, folder: Path, stem: str) -> Result:
+    def run(self, scan: Path, folder: Path, stem: str) -> CaseResult:
         from dentalscan.abutment.output import check_exports, solids_of, write_design
         from dentalscan.abutment.pipeline import design_abutment
         from dentalscan.abutment.report.pictures import parts_picture
@@ -150,7 +150,7 @@ class AbutmentJob(Job):
         headline = "; ".join(f"tooth {design.tooth}: {design.summary}" for design in designs)
         prefix = "{}: " if len(designs) > 1 else ""
         warnings = tuple(prefix.format(design.tooth) + warning for design in designs for warning in design.warnings)
-        return Result(
+        return CaseResult(
             summary, headline, (*warnings, *solids_of(designs, exports)[1]), lambda size: parts_picture(designs, size)
         )
 

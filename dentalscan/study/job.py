@@ -22,7 +22,7 @@ Reader = Callable[[Row, str], Any]
 
 
 @dataclass(frozen=True)
-class Result:
+class CaseResult:
     """A case's row of the summary, a line that says what was found, a way to draw it at a given size, and its rows
     in the table of teeth."""
 
@@ -80,7 +80,7 @@ class Job(ABC):
                 raise DentalScanError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}")
 
     @abstractmethod
-    def run(self, scan: Path, folder: Path, stem: str) -> Result:
+    def run(self, scan: Path, folder: Path, stem: str) -> CaseResult:
         """Write one case's files into an empty folder."""
 
     @property
@@ -92,9 +92,18 @@ class Job(ABC):
         """This job, with the options that a row of a case list fills in."""
         return replace(self, **{name: read(row, name) for name, read in self.READERS.items() if row.text(name)})
 
+    def file_options(self) -> dict[str, Path]:
+        """The options that name files, as they were given."""
+        return {name: Path(path) for name in self.FILE_OPTIONS if (path := getattr(self, name)) is not None}
+
     def files(self) -> dict[str, Path]:
-        """The files that options name, as absolute paths."""
-        return {name: Path(path).absolute() for name in self.FILE_OPTIONS if (path := getattr(self, name)) is not None}
+        """The absolute path of every file that the job reads, besides the scan."""
+        return {name: path.absolute() for name, path in self.file_options().items()}
+
+    def with_absolute_paths(self) -> Self:
+        """This job, fit to run in another working folder."""
+        absolute: dict[str, Any] = {name: path.absolute() for name, path in self.file_options().items()}
+        return replace(self, **absolute)
 
     def options(self) -> dict[str, Any]:
         """Every option by name."""

@@ -11,11 +11,14 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dentalscan.files.tables import write_table
 from dentalscan.mesh.render.picture import PAPER, save_picture
+from dentalscan.study.assignment import THUMBNAIL_SIZE
 from dentalscan.study.outcome import Outcome
-from dentalscan.study.task import THUMBNAIL_SIZE
 
-_ACROSS, _DOWN = 6, 8
-_CAPTION, _GAP, _LETTERS = 64, 12, 46
+_ACROSS = 6  # cases in a row of the contact sheet
+_DOWN = 8  # rows on a page
+_CAPTION = 64  # pixels under a picture
+_GAP = 12  # pixels between pictures
+_LETTERS = 46  # in a line of a caption
 _INK, _FAINT, _RED, _PALE_RED = (30, 34, 42), (95, 100, 110), (170, 30, 30), (253, 238, 238)
 
 

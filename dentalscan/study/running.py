@@ -11,17 +11,17 @@ from typing import Any, Literal
 from dentalscan.errors import DentalScanError, DiskFull
 from dentalscan.files.ledger import HIDDEN, Entry, Ledger
 from dentalscan.files.paths import PathLike, real_path, system_path
-from dentalscan.files.placing import Made, place, withdraw
-from dentalscan.files.publishing import Place
+from dentalscan.files.placing import FinishedFiles, move_into_place, withdraw
+from dentalscan.files.publishing import Destination
+from dentalscan.study.assignment import Answer, Assignment
 from dentalscan.study.cases import StudyCase, find_cases, is_single_scan
 from dentalscan.study.dispatch import dispatch
 from dentalscan.study.job import Job
 from dentalscan.study.naming import Names
 from dentalscan.study.outcome import Outcome, Study
 from dentalscan.study.resuming import Keys, corrected_files
-from dentalscan.study.task import Answer, Assignment
 
-Progress = Callable[[int, int, Outcome | None], None]
+StudyProgress = Callable[[int, int, Outcome | None], None]
 
 
 def run_study(
@@ -31,7 +31,7 @@ def run_study(
     *,
     workers: int | None = None,
     cluster: Any = None,
-    progress: Progress | None = None,
+    progress: StudyProgress | None = None,
 ) -> Study:
     """Run a job on many scans. A bad case fails alone, and finished ones are kept.
 
@@ -61,9 +61,9 @@ def run_study(
                 stack.enter_context(ledger.locked(f"{job.OVERVIEW_PREFIX}study", patience_seconds=0))
             run = _Run(find_cases(job, paths, Path(out)), paths, ledger.refresh(), workplace, progress)
             stack.callback(run.release)
-            with closing(dispatch(run.tasks(), job.device, workers, cluster)) as answers:
-                for task, answer in answers:
-                    run.accept(task.index, answer)
+            with closing(dispatch(run.assignments(), job.device, workers, cluster)) as answers:
+                for assignment, answer in answers:
+                    run.accept(assignment.index, answer)
             return run.conclude(job)
     except DiskFull:
         raise DiskFull.at(out) from None
@@ -73,7 +73,7 @@ class _Run:
     """The bookkeeping of one call. Only this, in the calling process, changes what the user sees in the folder."""
 
     def __init__(
-        self, cases: list[StudyCase], named: list[Path], ledger: Ledger, workplace: Path, progress: Progress | None
+        self, cases: list[StudyCase], named: list[Path], ledger: Ledger, workplace: Path, progress: StudyProgress | None
     ) -> None:
         self.cases, self.ledger, self.workplace = cases, ledger, workplace
         self.progress = progress or (lambda done, total, outcome: None)
@@ -86,7 +86,7 @@ class _Run:
         self.outcomes: dict[int, Outcome] = {}
         self.unused: dict[str, Entry] = {}
 
-    def tasks(self) -> Iterator[Assignment]:
+    def assignments(self) -> Iterator[Assignment]:
         """The cases that need work, each looked at only when it is asked for. The others are settled on the way."""
         self.progress(0, len(self.cases), None)
         keys = Keys()
@@ -98,9 +98,9 @@ class _Run:
                 continue
             self.keys[index] = keys.of(case)
             if not self._keep(index):
-                job = replace(case.job, **case.job.files())  # type: ignore[arg-type]
+                job = case.job.with_absolute_paths()
                 yield Assignment(
-                    index, job, case.scan.absolute(), Place.of(entry, self.workplace), self._thumbnail(index)
+                    index, job, case.scan.absolute(), Destination.of(entry, self.workplace), self._thumbnail(index)
                 )
 
     def accept(self, index: int, answer: Answer) -> None:
@@ -110,7 +110,7 @@ class _Run:
             if isinstance(answer, DentalScanError):
                 raise answer
             answer.notes |= {"key": self.keys[index], "thumbnail": self._thumbnail(index)}
-            result, warnings = place(self.ledger, entry, kind, answer, self.inputs)
+            result, warnings = move_into_place(self.ledger, entry, kind, answer, self.inputs)
         except DiskFull:
             raise
         except DentalScanError as error:
@@ -119,7 +119,7 @@ class _Run:
             self.unused.pop(entry.id, None)
             self._succeed(index, "done", result, warnings)
         finally:
-            if isinstance(answer, Made):
+            if isinstance(answer, FinishedFiles):
                 shutil.rmtree(system_path(answer.folder), ignore_errors=True)
 
     def conclude(self, job: Job) -> Study:
@@ -134,7 +134,8 @@ class _Run:
             paths = [
                 case.scan,
                 case.listed_in or case.scan,
-                *(Path(getattr(case.job, name)) for name in case.job.files()),
+                *case.job.file_options().values(),
+                *case.job.files().values(),
             ]
             shared.append(without_folders(outcome, paths, self.ledger.out))
             sources.append([outcome.name, case.scan.name, self.ledger.way_to(case.source)])
@@ -177,7 +178,9 @@ class _Run:
         entry = self.names.overview(job.OVERVIEW_PREFIX + stem, suffix, self.inputs)
         self.unused[entry.id] = entry
         write(self.workplace / stem / f"{entry.stem}{suffix}")
-        result, _ = place(self.ledger, entry, "", Made(self.workplace / stem, notes=notes), self.inputs)
+        result, _ = move_into_place(
+            self.ledger, entry, "", FinishedFiles(self.workplace / stem, notes=notes), self.inputs
+        )
         return tuple(self.ledger.out / name for name in sorted(result["files"], key=len))
 
     def _thumbnail(self, index: int) -> str | None:

@@ -9,7 +9,7 @@ from dentalscan.segmentation.exports import check_kinds, export
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation, Tooth
 from dentalscan.segmentation.storage import save_segmentation
-from dentalscan.study.job import Job, Result
+from dentalscan.study.job import CaseResult, Job
 from dentalscan.teeth.notation import label, with_alternative
 
 if TYPE_CHECKING:
@@ -34,11 +34,11 @@ class SegmentationJob(Job):
         object.__setattr__(self, "exports", check_kinds(self.exports))
         label(11, self.notation)
 
-    def run(self, scan: Path, folder: Path, stem: str) -> Result:
+    def run(self, scan: Path, folder: Path, stem: str) -> CaseResult:
         options = {name: getattr(self, name) for name in ("jaw", "weights", "device", "units", "pin", "ignore_labels")}
         return self._write(segment(scan, **options), folder, stem)
 
-    def _write(self, segmentation: Segmentation, folder: Path, stem: str) -> Result:
+    def _write(self, segmentation: Segmentation, folder: Path, stem: str) -> CaseResult:
         def draw(size: int) -> "Image":
             from dentalscan.segmentation.picture import draw_segmentation
 
@@ -71,9 +71,10 @@ class SegmentationJob(Job):
             headline += f", missing {summary['missing']}"
         if doubtful := [with_alternative(t.number, t.alternative, self.notation) for t in teeth if t.doubtful]:
             headline += f", doubtful {', '.join(doubtful)}"
-        headline += f" ({self.notation} notation)" * (self.notation.upper() != "FDI")
+        if self.notation.upper() != "FDI":
+            headline += f" ({self.notation} notation)"
         rows = [_row(tooth, segmentation.jaw, self.notation) for tooth in teeth]
-        return Result(summary, headline, segmentation.warnings, draw, rows)
+        return CaseResult(summary, headline, segmentation.warnings, draw, rows)
 
 
 def _row(tooth: Tooth, jaw: str, notation: str) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, nearest_rotation, sum_by, transform_points, unit
+from dentalscan.mesh.arrays import sum_by, unit
+from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
 from dentalscan.teeth.numbers import ARCH, GINGIVA, SLOTS, Jaw, slot_of
 
 # Crown centres on the +x side of the jaw frame, central incisor first, in millimetres, from the training jaws.
@@ -26,6 +27,10 @@ _HALF_WIDTHS: dict[Jaw, list[float]] = {
     "upper": [8.6, 7.0, 7.9, 7.3, 6.9, 10.4, 9.7, 8.8],
     "lower": [5.4, 6.0, 6.9, 7.2, 7.2, 11.2, 10.7, 10.3],
 }
+_UPRIGHT_WEIGHT = 15.0  # square millimetres: the say of each crown's facing, beside that of the centres
+_PLACE_RADIUS = 3.5  # mm of the disc round a crown's place that must have been scanned
+_PLACE_COVER = 0.7  # the share of that disc
+_RIDGE_WITHIN = 14.0  # mm above or below a crown's centre; further surface is no ridge
 _SCANT = 50.0  # square millimetres below which a cut or erupting crown's centre is not where the whole one's would be
 
 
@@ -39,6 +44,16 @@ def typical_centres(jaw: Jaw) -> np.ndarray:
 def typical_widths(jaw: Jaw) -> np.ndarray:
     """(16,) mesiodistal crown widths by slot, in millimetres."""
     return np.array(_HALF_WIDTHS[jaw][::-1] + _HALF_WIDTHS[jaw])
+
+
+def teeth_in(labels: np.ndarray) -> list[int]:
+    """The tooth numbers among (F,) labels, in rising order."""
+    return [number for number in np.flatnonzero(np.bincount(labels)).tolist() if number != GINGIVA]
+
+
+def is_inside_out(mesh: Mesh, labels: np.ndarray) -> bool:
+    """Whether the normals of the numbered crowns point inwards."""
+    return sum(mesh.bulge(labels == number) for number in teeth_in(labels)) < 0
 
 
 def crown_centres(mesh: Mesh, labels: np.ndarray) -> dict[int, np.ndarray]:
@@ -58,7 +73,7 @@ def pose_from_labels(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
     upwards = weights @ unit(sum_by(labels, mesh.area_vectors, labels.max() + 1)[list(known)])
     middle, typical_middle = (np.average(points, axis=0, weights=weights) for points in (centres, typical))
     # A few teeth in a row leave the roll about that row open; the way that the crowns face settles it.
-    agreement = (typical - typical_middle).T * weights @ (centres - middle) + np.outer([0, 0, 15], upwards)
+    agreement = (typical - typical_middle).T * weights @ (centres - middle) + np.outer([0, 0, _UPRIGHT_WEIGHT], upwards)
     pose = np.eye(4)
     pose[:3, :3] = nearest_rotation(agreement)
     pose[:3, 3] = typical_middle - pose[:3, :3] @ middle
@@ -67,8 +82,7 @@ def pose_from_labels(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
 
 def pose_of_any_winding(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> np.ndarray:
     """`pose_from_labels` for a mesh that may be inside out."""
-    is_inside_out = sum(mesh.bulge(labels == number) for number in np.unique(labels[labels != GINGIVA])) < 0
-    return pose_from_labels(mesh.inside_out() if is_inside_out else mesh, labels, jaw)
+    return pose_from_labels(mesh.inside_out() if is_inside_out(mesh, labels) else mesh, labels, jaw)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +138,9 @@ def fit_arch(mesh: Mesh, labels: np.ndarray, jaw: Jaw, pose: np.ndarray) -> Arch
     return Arch(jaw, centres, tuple(ARCH[jaw][slot] for slot in empty if first <= slot <= last))
 
 
-def _is_scanned(centre: np.ndarray, points: np.ndarray, seen_from_above: np.ndarray, radius: float = 3.5) -> bool:
+def _is_scanned(centre: np.ndarray, points: np.ndarray, seen_from_above: np.ndarray) -> bool:
     """Whether surface covers most of a disc around a crown's place, at a height where a ridge can be."""
-    near = np.flatnonzero(np.abs(points[:, 0] - centre[0]) < radius)
+    near = np.flatnonzero(np.abs(points[:, 0] - centre[0]) < _PLACE_RADIUS)
     offsets = points[near] - centre
-    under = (np.hypot(offsets[:, 0], offsets[:, 1]) < radius) & (np.abs(offsets[:, 2]) < 14)
-    return bool(seen_from_above[near[under]].sum() > 0.7 * np.pi * radius**2)
+    under = (np.hypot(offsets[:, 0], offsets[:, 1]) < _PLACE_RADIUS) & (np.abs(offsets[:, 2]) < _RIDGE_WITHIN)
+    return bool(seen_from_above[near[under]].sum() > _PLACE_COVER * np.pi * _PLACE_RADIUS**2)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.segmentation.corrections.outlining import redraw
+from dentalscan.segmentation.corrections.redrawing import redraw
 from Testing.abutment import sites
 from Testing.abutment.sites import ENTERED, design, jaw
 

@@ -6,7 +6,7 @@ import pytest
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, concatenate
 from dentalscan.segmentation.corrections import editing
-from dentalscan.segmentation.corrections.outlining import enclosed_faces, move_border, redraw
+from dentalscan.segmentation.corrections.redrawing import enclosed_faces, move_border, redraw
 from dentalscan.segmentation.result import Segmentation
 
 CENTRES = {44: 5.0, 45: 15.0, 47: 35.0}

@@ -20,12 +20,12 @@ def doubted(moves, jaw=None):
 
 
 def test_the_next_best_numbering_moves_only_the_row_that_has_to_follow():
-    places = [4, 5, 6, 7, 8, 9, 10, 11, 12, 13]
-    probabilities = np.eye(16)[places]
+    slots = [4, 5, 6, 7, 8, 9, 10, 11, 12, 13]
+    probabilities = np.eye(16)[slots]
     probabilities[-2:] = 0.6 * probabilities[-2:] + 0.4 * np.eye(16)[[13, 14]]
-    crowns = Crowns(typical_centres("upper")[places], np.full(10, 120.0), np.ones(10), probabilities)
+    crowns = Crowns(typical_centres("upper")[slots], np.full(10, 120.0), np.ones(10), probabilities)
     numbering = number_crowns(crowns, "upper")
-    assert next_best(crowns, "upper", numbering, 8).tolist() == [*places[:8], 13, 14]
+    assert next_best(crowns, "upper", numbering, 8).tolist() == [*slots[:8], 13, 14]
 
 
 def test_the_alternative_answers_the_weakest_belief():
@@ -34,7 +34,7 @@ def test_the_alternative_answers_the_weakest_belief():
         return alternatives(beliefs, [45, 46], lambda number: {45: 44, 46: 46}, lambda: {45: 36, 46: 35})
 
     assert found() == {}
-    assert found(place={45: 0.6, 46: 0.99}) == {45: {45: 44}}
+    assert found(slot={45: 0.6, 46: 0.99}) == {45: {45: 44}}
     assert found(primary={45: 0.8}) == {45: {45: 85}}
     assert found(jaw=0.7)[46] == {45: 25, 46: 26}
     assert found(side=0.7)[46] == {45: 36, 46: 35}

@@ -64,10 +64,10 @@ def test_cross_validation_scores_every_scan_once_and_calibrates_other_weights(tm
 
 def test_calibration_recovers_how_often_an_overconfident_network_is_right():
     rng = np.random.default_rng(0)
-    places = np.zeros((4000, 6))
-    places[:, 0], places[:, 1] = 1, rng.uniform(0, 9, 4000)
-    right = rng.random(4000) < probability(places, [0, 0.4, 0, 0, 0, 0])
-    seen = Observation(Regressors(places, np.array([1, 9, 0.3]), np.array([1, 3, 0.3])), True, True, right, 1.0)
+    slots = np.zeros((4000, 6))
+    slots[:, 0], slots[:, 1] = 1, rng.uniform(0, 9, 4000)
+    right = rng.random(4000) < probability(slots, [0, 0.4, 0, 0, 0, 0])
+    seen = Observation(Regressors(slots, np.array([1, 9, 0.3]), np.array([1, 3, 0.3])), True, True, right, 1.0)
     assert fitted(read_config("shipped")[0], [seen]).calibration[1] == pytest.approx(0.4, abs=0.06)
 
 

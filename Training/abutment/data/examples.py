@@ -16,7 +16,7 @@ import numpy as np
 from tqdm import tqdm
 
 from dentalscan.abutment.site.gap import Site
-from dentalscan.abutment.ssa3d.features import FEATURES, PATCH_VERTICES, Patches, scan_patches
+from dentalscan.abutment.ssa3d.features import FEATURES, PATCH_VERTICES, MeshPatches, scan_patches
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import replacing, write_json
@@ -52,9 +52,9 @@ class Example:
     label: Label
     file: Path
 
-    def patches(self) -> Patches:
+    def patches(self) -> MeshPatches:
         features, vertices = np.split(np.load(self.file), [-3 * PATCH_VERTICES], axis=1)
-        return Patches(features.reshape(len(features), -1, FEATURES), vertices.reshape(len(vertices), -1, 3))
+        return MeshPatches(features.reshape(len(features), -1, FEATURES), vertices.reshape(len(vertices), -1, 3))
 
 
 def prepare(sources: Sequence[Source], network: NetworkConfig, cache: Path, workers: int = 0) -> list[Example]:
@@ -97,7 +97,7 @@ def _prepare_source(source: Source, patches: int, crop: bool, cache: Path) -> tu
     return examples, stored["problems"]
 
 
-def _save(path: Path, patches: Patches) -> None:
+def _save(path: Path, patches: MeshPatches) -> None:
     rows = [array.reshape(len(array), -1) for array in (patches.features, patches.vertices)]
     with replacing(path) as temporary:
         np.save(temporary, np.concatenate(rows, axis=1).astype(np.float16))

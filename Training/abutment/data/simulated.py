@@ -14,7 +14,7 @@ from dentalscan.abutment.site.gap import Site, site_at
 from dentalscan.abutment.ssa3d.prompts import implant_text
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.numbers import slot_of, tooth_type
+from dentalscan.teeth.numbers import THIRD_MOLARS, slot_of
 from Training.abutment.data.examples import Label
 from Training.abutment.data.labels import choose_sizes
 from Training.abutment.data.records import predicted_gap
@@ -61,7 +61,7 @@ class SimulatedJaw:
                 yield error
 
     def _labelled(self, jaw: Segmentation, rng: np.random.Generator) -> Iterator[tuple[Segmentation, Site, Label]]:
-        widths = {tooth.number: jaw.extent(tooth.number)[0] for tooth in jaw.teeth if tooth_type(tooth.number) != 8}
+        widths = {tooth.number: jaw.extent(tooth.number)[0] for tooth in jaw.teeth if tooth.number not in THIRD_MOLARS}
         made = int(rng.integers(len(_KINDS)))
         for tooth in np.resize(rng.permutation(list(widths)), _TRIES * self.sites * bool(widths)).tolist():
             row = [tooth, *draw_neighbours(jaw, tooth, rng)]

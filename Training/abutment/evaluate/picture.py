@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from dentalscan.abutment.ssa3d.features import CENTRE, Patches
+from dentalscan.abutment.ssa3d.features import CENTRE, MeshPatches
 from dentalscan.abutment.ssa3d.network import SSA3D
 from dentalscan.mesh.mesh import Mesh, concatenate
 from dentalscan.mesh.remeshing import patch_layout
@@ -20,7 +20,7 @@ _DOT = 0.13 * np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
 _DOT_FACES = np.array([(0, 1, 2), (0, 3, 1), (0, 2, 3), (1, 3, 2)])
 
 
-def draw_reconstructions(network: SSA3D, scans: Sequence[Patches], mask_ratio: float = 0.5) -> Image.Image:
+def draw_reconstructions(network: SSA3D, scans: Sequence[MeshPatches], mask_ratio: float = 0.5) -> Image.Image:
     """One row a scan. The Chamfer loss gives restored vertices no order, so they are drawn as dots."""
     sheet = Image.new("RGB", (len(_TITLES) * _SIZE, len(scans) * _SIZE), PAPER)
     for row, patches in enumerate(scans):

@@ -19,7 +19,7 @@ _TURN_DEGREES = (3.0, 3.0, 7.0)
 _SHIFT = (0.5, 0.5, 0.15)
 
 
-class Batch(NamedTuple):
+class SiteBatch(NamedTuple):
     """(B, P, 64, 13) features, (B, P, 45, 3) vertices, (B, 3, 512) text and (B, 3) sizes. Patches are shuffled."""
 
     features: torch.Tensor
@@ -40,12 +40,12 @@ class Batches:
     size: int
     mirror: bool
 
-    def __call__(self, rng: np.random.Generator) -> Batch:
+    def __call__(self, rng: np.random.Generator) -> SiteBatch:
         chosen = rng.choice(len(self.examples), self.size, replace=self.size > len(self.examples))
         features, vertices = zip(*(self._moved(self.examples[index], rng) for index in chosen), strict=True)
         text = torch.stack([self.texts[index] for index in chosen])
         sizes = torch.tensor([self.examples[index].label.sizes for index in chosen], dtype=torch.float32)
-        return Batch(torch.stack(features), torch.stack(vertices), text, sizes)
+        return SiteBatch(torch.stack(features), torch.stack(vertices), text, sizes)
 
     def _moved(self, example: Example, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
         patches = example.patches()

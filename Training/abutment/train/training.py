@@ -18,7 +18,7 @@ from Training.abutment.data.clip import embed_prompts
 from Training.abutment.data.examples import Example
 from Training.abutment.evaluate.evaluation import calibrate, predict_examples, prompt_medians, true_sizes
 from Training.abutment.settings import Settings
-from Training.abutment.train.batches import Batch, Batches
+from Training.abutment.train.batches import Batches, SiteBatch
 from Training.abutment.train.losses import reconstruction_loss, regression_loss, spread_loss
 from Training.common.loop import fit
 from Training.common.optimiser import make_optimiser
@@ -37,7 +37,7 @@ class Learner(lightning.LightningModule):
         self.pretraining = round(self.schedule.steps * self.schedule.pretraining)
         self.steps = self.pretraining + self.schedule.steps
 
-    def training_step(self, batch: Batch, _: int) -> torch.Tensor:
+    def training_step(self, batch: SiteBatch, _: int) -> torch.Tensor:
         loss, terms = self.loss, {}
         if self.global_step < self.pretraining:
             terms["reconstruction"] = self._reconstruction(batch, 1.0)
@@ -52,7 +52,7 @@ class Learner(lightning.LightningModule):
         self.log_dict({f"loss/{name}": term for name, term in terms.items()})
         return torch.stack(list(terms.values())).sum()
 
-    def _reconstruction(self, batch: Batch, share: float) -> torch.Tensor:
+    def _reconstruction(self, batch: SiteBatch, share: float) -> torch.Tensor:
         some = slice(math.ceil(share * len(batch.sizes)))
         features, vertices = batch.features[some], batch.vertices[some]
         return reconstruction_loss(self.network, features, vertices, self.loss.mask_ratio, self.loss.feature_weight)

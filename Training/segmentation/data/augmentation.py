@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.crosstooth.frames import HALF_TURNS, principal_axes
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.arch import crown_centres
+from dentalscan.teeth.arch import crown_centres, teeth_in
 from dentalscan.teeth.numbers import ARCH, GINGIVA, SLOTS, contralateral, successors
 from Training.simulation.crowns import move_crowns
 from Training.simulation.surfaces import waves
@@ -33,7 +34,7 @@ def reshape(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
 
 
 def cut_at_a_contact(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:
-    """One side of an upright plane between two neighbours, mostly the central incisors. It leaves slivers of teeth."""
+    """One side of an upright plane between two neighbours, mostly the central incisors. It leaves remnants of teeth."""
     centres = crown_centres(jaw.mesh, successors(jaw.labels))
     slot = SLOTS // 2 - 1 if rng.random() < 0.75 else rng.integers(4, SLOTS - 5)
     pair = [centres[number] for number in ARCH[jaw.jaw][slot : slot + 2] if number in centres]
@@ -64,7 +65,7 @@ def unknown_pose(mesh: Mesh, rng: np.random.Generator) -> np.ndarray:
 def _nudge_teeth(jaw: Segmentation, rng: np.random.Generator) -> Mesh:
     """Turn, tip, shift and resize each crown a little; the gum follows, and recedes or swells."""
     changes = {GINGIVA: (np.eye(3), np.array([0, 0, rng.normal(-0.3, 0.6)]))}
-    for number in np.unique(jaw.labels[jaw.labels != GINGIVA]).tolist():
+    for number in teeth_in(jaw.labels):
         turn = Rotation.from_rotvec(rng.normal(0, [3, 3, 5]), degrees=True).as_matrix()
         changes[number] = turn * rng.normal(1, 0.03), rng.normal(0, [0.2, 0.2, 0.35])
     return move_crowns(jaw, changes)

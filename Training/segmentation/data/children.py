@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.teeth.arch import teeth_in
 from dentalscan.teeth.numbers import TO_PRIMARY, contralateral, tooth_type
 from Training.segmentation.data.dentition import graft, resize, widen
 from Training.simulation.extraction import extract
@@ -21,10 +22,10 @@ def with_primary_teeth(
     The crowns are real primary ones where a donor has them. Otherwise a second molar is the jaw's own first molar,
     which it resembles, and the other teeth only change in size.
     """
-    present, is_child = set(np.unique(jaw.labels).tolist()), rng.random() < 0.6
+    present, is_child = set(teeth_in(jaw.labels)), rng.random() < 0.6
     sides = rng.permutation([10, 20] if jaw.jaw == "upper" else [30, 40]).tolist()
     unerupted = present & {tens + position for tens in sides for position in (7, 8)}
-    if is_child and unerupted and len(present - unerupted) > 6:
+    if is_child and unerupted and len(present - unerupted) > 5:
         jaw = extract(jaw, unerupted, rng)
     positions = [[3, 4, 5], [4, 5], [5]][rng.choice(3, p=[0.65, 0.1, 0.25])] if is_child else [5]
     primary = set()

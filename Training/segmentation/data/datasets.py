@@ -20,7 +20,7 @@ from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import on_repaired, repair
 from dentalscan.segmentation.label_arrays import face_labels
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.arch import pose_from_labels
+from dentalscan.teeth.arch import is_inside_out, pose_from_labels, teeth_in
 from dentalscan.teeth.notation import UNIVERSAL_GINGIVA, from_universal
 from dentalscan.teeth.numbers import GINGIVA, LABELS, jaw_of, successors
 
@@ -48,9 +48,8 @@ def find_predictions(folder: Path, scans: Sequence[Path]) -> list[Path]:
     """For each scan, the file of its stem under a folder: a labelled .vtp or .ply, or else a Teeth3DS .json."""
     found = {path.stem: path for suffix in ("json", "ply", "vtp") for path in sorted(folder.rglob(f"*.{suffix}"))}
     if absent := [scan.stem for scan in scans if scan.stem not in found]:
-        raise DentalScanError(
-            f"{folder}: no prediction for {absent[0]}" + f" and {len(absent) - 1} more" * (len(absent) > 1)
-        )
+        others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
+        raise DentalScanError(f"{folder}: no prediction for {absent[0]}{others}")
     return [found[scan.stem] for scan in scans]
 
 
@@ -79,14 +78,14 @@ def load_jaw(path: Path | str, primary_numbers: bool = False) -> Segmentation:
     """
     mesh, labels = read_labelled(Path(path))
     try:
-        jaws = {jaw_of(int(number)) for number in np.unique(labels) if number != GINGIVA}
+        jaws = set(map(jaw_of, teeth_in(labels)))
         if len(jaws) != 1:
             raise DentalScanError("its labels name teeth of both jaws" if jaws else "no tooth is labelled")
         clean, index = repair(mesh)
     except DentalScanError as error:
         raise DentalScanError(f"{path}: {error}") from error
     clean_labels = on_repaired(labels if primary_numbers else successors(labels), index)
-    if sum(clean.bulge(clean_labels == number) for number in np.unique(clean_labels) if number != GINGIVA) < 0:
+    if is_inside_out(clean, clean_labels):
         clean = clean.inside_out()
     (jaw,) = jaws
     return Segmentation(clean, clean_labels, jaw, pose_from_labels(clean, clean_labels, jaw))

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.sampling import nearest
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA

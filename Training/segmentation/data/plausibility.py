@@ -6,7 +6,7 @@ It judges a jaw as a whole, so single miscounted teeth pass. `audit` finds those
 import numpy as np
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import unit
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.arch import typical_widths
 from dentalscan.teeth.numbers import GINGIVA, JAWS, SLOTS, is_primary, slot_of

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.teeth.arch import teeth_in
 from dentalscan.teeth.numbers import (
     ARCH,
-    GINGIVA,
     TO_PRIMARY,
     is_anterior,
     is_primary,
@@ -122,7 +122,7 @@ def rarity(jaw: Segmentation) -> float:
 
 
 def _numbers(jaw: Segmentation) -> list[int]:
-    return sorted((int(number) for number in np.unique(jaw.labels) if number != GINGIVA), key=slot_of)
+    return sorted(teeth_in(jaw.labels), key=slot_of)
 
 
 def _with_closed_gaps(jaw: Segmentation, rng: np.random.Generator) -> Segmentation:

@@ -11,11 +11,11 @@ import torch
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.atomic import write_json, write_text
-from dentalscan.segmentation.crosstooth.frames import class_numbers, downsample_for, rotated
+from dentalscan.segmentation.crosstooth.frames import downsample_for, rotated
 from dentalscan.segmentation.crosstooth.model import SegmentationModel, read_model
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.segmentation.stages.labelling import gather_evidence
-from dentalscan.teeth.numbers import successors
+from dentalscan.segmentation.stages.evidence import gather_evidence
+from dentalscan.teeth.numbers import ARCH, GINGIVA, successors
 from Training.common.tables import markdown, mean_and_spread
 from Training.segmentation.config import read_config
 from Training.segmentation.data.cache import relabelled
@@ -93,7 +93,9 @@ def mean_scores(model: SegmentationModel, scans: Iterable[Segmentation]) -> dict
     scores = []
     for jaw in scans:
         coarse = downsample_for(model.config, jaw.mesh)[0]
-        classes = gather_evidence(model, rotated(coarse, np.eye(3))).probabilities.argmax(axis=1)
-        labels = relabelled(replace(jaw, mesh=coarse, labels=class_numbers(jaw.jaw)[classes]), jaw.mesh).labels
+        likeliest = gather_evidence(model, rotated(coarse, np.eye(3)), jaw.jaw).probabilities.argmax(axis=1)
+        labels = relabelled(
+            replace(jaw, mesh=coarse, labels=np.take([GINGIVA, *ARCH[jaw.jaw]], likeliest)), jaw.mesh
+        ).labels
         scores.append(overlap_scores(jaw.labels, labels) | boundary_scores(jaw.mesh, successors(jaw.labels), labels))
     return {column: float(np.mean([each[column] for each in scores])) for column in _COLUMNS}

@@ -33,7 +33,7 @@ class Observation:
     features: Regressors
     jaw_right: bool
     side_right: bool
-    places_right: np.ndarray
+    slots_right: np.ndarray
     sureness: float
 
 
@@ -64,7 +64,7 @@ def observe(model: SegmentationModel, jaws: Iterable[tuple[Path, Segmentation]])
             result, numbers = prediction.segmentation, prediction.labelling.numbers[1:]
             kept = np.isin(numbers, list(result.confidence))
             yield Observation(
-                replace(prediction.features, places=prediction.features.places[kept]),
+                replace(prediction.features, slots=prediction.features.slots[kept]),
                 result.jaw == truth.jaw,
                 bool(result.pose[1, :3] @ truth.pose[1, :3] > 0),
                 np.array(numbered_right(truth.labels, result.labels, numbers[kept].tolist()), bool),
@@ -73,15 +73,15 @@ def observe(model: SegmentationModel, jaws: Iterable[tuple[Path, Segmentation]])
 
 
 def fitted(config: ModelConfig, observations: Sequence[Observation]) -> ModelConfig:
-    """The config with its three regressions fitted. A tooth's place counts only where the jaw and side are right."""
+    """The config with its three regressions fitted. A tooth's slot counts only where the jaw and side are right."""
     posed = [each for each in observations if each.jaw_right and each.side_right]
     if not posed:
         raise DentalScanError("the weights number no scan in the right jaw, so there is nothing to calibrate")
-    places = np.concatenate([each.features.places for each in posed])
+    slots = np.concatenate([each.features.slots for each in posed])
     jaws, sides = (np.array([getattr(each.features, name) for each in observations]) for name in ("jaw", "side"))
     return replace(
         config,
-        calibration=_regression(places, np.concatenate([each.places_right for each in posed]), config.calibration),
+        calibration=_regression(slots, np.concatenate([each.slots_right for each in posed]), config.calibration),
         jaw_calibration=_regression(jaws, [each.jaw_right for each in observations], config.jaw_calibration),
         side_calibration=_regression(sides, [each.side_right for each in observations], config.side_calibration),
         least_sureness=_SURE if np.quantile([each.sureness for each in observations], 0.02) > _SURE else 0.0,

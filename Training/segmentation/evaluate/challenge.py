@@ -21,11 +21,11 @@ def challenge_scores(vertices: np.ndarray, truth: np.ndarray, predicted: np.ndar
     sizes = np.array([tooth.std(axis=0) * np.sqrt(len(tooth)) for tooth in true_teeth]) + 1e-12
     centres = np.array([vertices[predicted == number].mean(axis=0) for number in numbers]).reshape(-1, 3)
     matched, matches = linear_sum_assignment(cdist(true_centres, centres))
-    misses = _MISSED_PENALTY * np.linalg.norm(sizes, axis=1)
-    misses[matched] = np.linalg.norm((true_centres[matched] - centres[matches]) / sizes[matched], axis=1)
-    identified = (misses[matched] < 0.5) & (true_numbers[matched] == numbers[matches])
+    distances = _MISSED_PENALTY * np.linalg.norm(sizes, axis=1)
+    distances[matched] = np.linalg.norm((true_centres[matched] - centres[matches]) / sizes[matched], axis=1)
+    identified = (distances[matched] < 0.5) & (true_numbers[matched] == numbers[matches])
     return {
-        "tla": 100 * float(np.exp(-misses.mean())),
+        "tla": 100 * float(np.exp(-distances.mean())),
         "tsa": 100 * float(np.mean((truth == GINGIVA) == (predicted == GINGIVA))),
         "tir": 100 * float(identified.sum()) / max(len(matched), 1),
     }

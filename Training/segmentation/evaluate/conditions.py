@@ -8,7 +8,7 @@ import numpy as np
 
 from dentalscan.mesh.topology import subdivide
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.numbers import tooth_type
+from dentalscan.teeth.numbers import THIRD_MOLARS
 from Training.segmentation.data.variants import draw_variant, in_jaw_frame
 from Training.simulation.defects import crop
 from Training.simulation.extraction import extract
@@ -33,7 +33,7 @@ def _quadrants(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation
 
 def _extracted(jaw: Segmentation, rng: np.random.Generator) -> list[Segmentation]:
     """One to three teeth removed, third molars aside, with the ridge healed."""
-    numbers = [tooth.number for tooth in jaw.teeth if tooth_type(tooth.number) < 8]
+    numbers = [tooth.number for tooth in jaw.teeth if tooth.number not in THIRD_MOLARS]
     return [extract(jaw, rng.permutation(numbers)[: min(rng.integers(1, 4), len(numbers) - 1)].tolist(), rng)]
 
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from dentalscan.segmentation.crosstooth.grid import FAR, Cells
-from dentalscan.segmentation.crosstooth.network import Inputs
+from dentalscan.segmentation.crosstooth.network import CrossToothInputs
 from dentalscan.segmentation.crosstooth.orientation import OrientationInputs
 from dentalscan.segmentation.crosstooth.views import HIDDEN
 
 
-def join_inputs(inputs: Sequence[Inputs]) -> Inputs:
+def join_inputs(inputs: Sequence[CrossToothInputs]) -> CrossToothInputs:
     """CrossTooth's inputs for the faces of all the scans, in order. The point stream is the grid, or none."""
     images = pixels = None
     if drawn := [each.images for each in inputs if each.images is not None]:
@@ -20,7 +20,7 @@ def join_inputs(inputs: Sequence[Inputs]) -> Inputs:
         seen = enumerate(each.pixels for each in inputs if each.pixels is not None)
         pixels = torch.cat([at.where(at == HIDDEN, at + scan * half_size**2) for scan, at in seen], dim=1).int()
     features = torch.cat([each.features for each in inputs])
-    return Inputs(features, _join_stages([each.stages for each in inputs]), images, pixels)
+    return CrossToothInputs(features, _join_stages([each.stages for each in inputs]), images, pixels)
 
 
 def join_views(images: Sequence[Tensor]) -> Tensor:

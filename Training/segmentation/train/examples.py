@@ -13,7 +13,7 @@ from dentalscan.mesh.render.rasteriser import BACKGROUND
 from dentalscan.mesh.sampling import face_rings
 from dentalscan.segmentation.crosstooth.frames import classes_of, rotated
 from dentalscan.segmentation.crosstooth.model import SegmentationModel
-from dentalscan.segmentation.crosstooth.network import CLASSES, Inputs
+from dentalscan.segmentation.crosstooth.network import CLASSES, CrossToothInputs
 from dentalscan.segmentation.crosstooth.orientation import OrientationInputs
 from dentalscan.segmentation.crosstooth.views import cameras
 from dentalscan.segmentation.result import Segmentation
@@ -39,7 +39,7 @@ class FaceExample:
     jaw, and which of the `count` scans it is in. For each pixel: its class.
     """
 
-    inputs: Inputs
+    inputs: CrossToothInputs
     classes: Tensor
     offsets: Tensor
     rings: Tensor
@@ -66,7 +66,7 @@ class PoseExample:
 
 
 @dataclass(frozen=True)
-class Batch:
+class JawBatch:
     """One step's examples. The scans are joined into one example, unless the point stream takes one at a time."""
 
     faces: list[FaceExample]
@@ -79,7 +79,7 @@ def draw_batch(
     model: SegmentationModel,
     config: TrainingConfig,
     rng: np.random.Generator,
-) -> Batch:
+) -> JawBatch:
     """Random variants of jaws drawn by their `odds`, augmented."""
 
     def draw() -> Segmentation:
@@ -95,7 +95,7 @@ def draw_batch(
         if jaws and rng.random() < _PAIR_SHARE:
             jaw, jaws = both_jaws(jaw, draw(), rng), 2
         poses.append(_pose_example(jaw, jaws, model, rng))
-    return Batch(faces if model.config.backbone == "transformer" else [_join_faces(faces)], _join_poses(poses))
+    return JawBatch(faces if model.config.backbone == "transformer" else [_join_faces(faces)], _join_poses(poses))
 
 
 def _join_faces(examples: Sequence[FaceExample]) -> FaceExample:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize, one_hot, smooth_l1_loss
 
-from dentalscan.segmentation.crosstooth.network import CLASSES, Outputs
+from dentalscan.segmentation.crosstooth.network import CLASSES, CrossToothOutputs
 from dentalscan.segmentation.crosstooth.orientation import Votes
 from Training.segmentation.train.examples import FaceExample, PoseExample
 
@@ -22,7 +22,7 @@ def contrastive_boundary_loss(features: Tensor, classes: Tensor, neighbours: Ten
     return -torch.log((closeness * same[mixed]).sum(dim=1) / closeness.sum(dim=1)).sum() / max(len(mixed), 1)
 
 
-def face_losses(outputs: Outputs, example: FaceExample, contrastive_weight: float) -> dict[str, Tensor]:
+def face_losses(outputs: CrossToothOutputs, example: FaceExample, contrastive_weight: float) -> dict[str, Tensor]:
     """CrossTooth's weighted loss terms. Every scan counts the same, however many faces it has."""
     classes, scans, count = example.classes, example.scans.long(), example.count
     in_scan = one_hot(scans, count).T.float()

@@ -9,11 +9,11 @@ import torch
 from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_device
 from Training.common.optimiser import make_optimiser
 from Training.segmentation.config import TrainingConfig
-from Training.segmentation.train.examples import Batch
+from Training.segmentation.train.examples import JawBatch
 from Training.segmentation.train.losses import face_losses, pose_losses
 
 
-def batch_losses(model: SegmentationModel, batch: Batch, config: TrainingConfig) -> dict[str, torch.Tensor]:
+def batch_losses(model: SegmentationModel, batch: JawBatch, config: TrainingConfig) -> dict[str, torch.Tensor]:
     """Both networks' weighted loss terms."""
     terms = [face_losses(model.crosstooth(faces.inputs), faces, config.contrastive_weight) for faces in batch.faces]
     means = {name: torch.stack([each[name] for each in terms]).mean() for name in terms[0]}
@@ -27,10 +27,10 @@ class SegmentationModule(lightning.LightningModule):
         super().__init__()
         self.model, self.config = model, config
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+    def transfer_batch_to_device(self, batch: JawBatch, device: torch.device, dataloader_idx: int) -> JawBatch:
         return to_device(batch, device)
 
-    def training_step(self, batch: Batch, index: int) -> torch.Tensor:
+    def training_step(self, batch: JawBatch, index: int) -> torch.Tensor:
         terms = {f"loss/{name}": value for name, value in batch_losses(self.model, batch, self.config).items()}
         self.log_dict(terms, batch_size=self.config.batch)
         return torch.stack(list(terms.values())).sum()

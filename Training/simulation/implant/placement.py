@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, transform_points, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import polar, radius

@@ -13,17 +13,21 @@ from dentalscan.abutment.implant.outline import SECTORS, STEEP, Polar
 from dentalscan.abutment.site.patch import SEARCH_REACH, Patch
 from dentalscan.abutment.site.surfaces import Samples
 
-_CELL, _CELLS, _FACINGS = 0.5, 48, 6  # a grid of mm, in which votes from different sides are counted apart
-_RADII = np.arange(1.4, 4.1, 0.38)  # mm
+_CELL = 0.5  # mm: the side of a cell in the grid of votes
+_CELLS = 48  # along each side of the grid
+_FACINGS = 6  # directions whose votes are counted apart, so that one flat wall cannot win
+_RADII = np.arange(1.4, 4.1, 0.38)  # mm: the radii that hardware can have
 _TILTS = [np.zeros(2)] + [
     np.radians(angle) * np.array([np.cos(azimuth), np.sin(azimuth)])
     for angle, count in ((18, 6), (36, 12))
     for azimuth in np.arange(count) * 2 * np.pi / count
 ]
-_VOTERS, _CANDIDATES = 3000, 4
+_VOTERS = 3000  # samples
+_CANDIDATES = 4  # axes that are tried at one place
 _APART = 1.5  # mm between two candidates' axes
 _REACH = 6.5  # mm of surface kept round an axis
-_RING, _RINGS = 0.15, (9, 30)  # mm, and the rings in which a body's wall may lie
+_RING = 0.15  # mm: the width of the rings in which a wall is looked for
+_RINGS = (9, 30)  # the first and the last ring in which a body's wall may lie
 _WALL_WIDTH = 0.4  # mm either side of a wall's radius
 _BELOW_WALL = 1.5  # mm
 _SCALES = annealing(0.25, 0.08, 6)

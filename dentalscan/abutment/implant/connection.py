@@ -14,13 +14,14 @@ from dentalscan.abutment.site.surfaces import Samples
 
 # All lengths are in millimetres.
 _OPENINGS = (0.9, 2.2)  # radii: a screwdriver's socket is narrower than any connection
-_WIDEST_LEDGE = 3.3  # radius
+_WIDEST_LEDGE = 3.3  # radius of the widest platform
 _FLAT = 0.93  # the least part along the axis of a ledge's normal, while the axis is rough
-_LEVEL_WIDTH, _MOST_LEVELS = 0.2, 3
+_LEVEL_WIDTH = 0.2  # within which samples count as one level
+_MOST_LEVELS = 3  # levels that are tried as the platform
 _RECESS = (0.15, 1.2)  # below the ledge, where the connection's wall is fitted
-_LEAST_RECESS = 0.3
+_LEAST_RECESS = 0.3  # the depth to which the connection must show all round
 _ROUND_WITHIN = 0.1  # A hexagon's corners stand out by about this much.
-_MOST_RESIDUAL = 0.06
+_MOST_RESIDUAL = 0.06  # of a machined ledge from its plane
 _ALL_ROUND = 0.75  # of the sectors
 _SCALES = annealing(0.25, 0.05, 6)
 

@@ -18,24 +18,33 @@ from dentalscan.abutment.measure.sections import AZIMUTHS
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.abutment.site.patch import SEARCH_REACH, Patch
-from dentalscan.abutment.site.surfaces import Samples, highest
+from dentalscan.abutment.site.surfaces import Samples
+from dentalscan.mesh.arrays import max_by
 from dentalscan.mesh.topology import components
 
 # All lengths are in millimetres.
-_CELL, _CELLS = 0.4, 50  # of the height map
+_CELL = 0.4  # the side of a cell in the height map
+_CELLS = 50  # along each side of the map
 _LOOKS = np.rint(np.arange(2, 12)[:, None, None] * [[np.cos(a), np.sin(a)] for a in np.arange(12) * np.pi / 6]).astype(
     int
 )  # cells out to the widest funnel's lip, in twelve directions
-_HOLE_CELLS = 9
-_LEAST_DEPTH, _LEAST_AREA = 0.4, 1.5
-_MOST_PITS = 3
-_LEAST_WALL, _MOST_OVALITY = 0.6, 2.5
-_SOCKET, _FLOOR_PERCENTILE = 0.8, 3  # The floor is read outside the radius of a cover screw's socket.
-_LIP, _UNDERCUT, _JOINED = 0.3, 2.0, 0.4  # left out below the rim; hidden from above at most; between samples
-_FINEST = 0.07
+_HOLE_CELLS = 9  # across the widest hole whose floor is taken from its edge
+_LEAST_DEPTH = 0.4  # a shallower hollow is the ordinary unevenness of mucosa
+_LEAST_AREA = 1.5  # square millimetres of a hollow
+_MOST_PITS = 3  # hollows that are tried at one place
+_LEAST_WALL = 0.6  # from a funnel's floor to its rim
+_MOST_OVALITY = 2.5  # the rim's largest radius over its smallest
+_SOCKET = 0.8  # the radius of a cover screw's socket, outside which the floor is read
+_FLOOR_PERCENTILE = 3  # of the floor's heights, so that one stray sample does not set it
+_LIP = 0.3  # below the rim, which is left out of the wall
+_UNDERCUT = 2.0  # the most that a wall may be hidden from above
+_JOINED = 0.4  # between samples of one piece of surface
+_FINEST = 0.07  # the last scale of the fit, about a scanner's noise
 _SCALES = (*annealing(0.5, 0.15, 6), *[_FINEST] * 3)
-_UNDER_LIP, _OVER_FLOOR = 0.5, 0.3  # The wall between these is fitted, since both ends are rounded.
-_STEEP, _WALL_SHARE = 0.75, 0.6  # the most of a wall's normal along the axis, and of the way round that it must show
+_UNDER_LIP = 0.5  # The wall is fitted from this far below its rounded lip
+_OVER_FLOOR = 0.3  # down to this far above its rounded floor.
+_STEEP = 0.75  # the most of a wall's normal that lies along the axis
+_WALL_SHARE = 0.6  # of the way round that the wall must show
 _ALL_ROUND = 0.8  # of the sectors
 _KNOT = 0.5  # between the heights at which the wall's size is free
 _UPRIGHT = 5.0  # the weight of the occlusal direction, which a wall too short to show a tilt leaves standing
@@ -65,7 +74,7 @@ def _pits(patch: Patch, bodies: Sequence[Hardware]) -> list[Frame]:
         covered = covered | body.covers(points, _CELL)
     points = patch.place.local(points)
     cells = np.clip(points[:, :2] / _CELL + _CELLS / 2, 0, _CELLS - 1).astype(int) @ [_CELLS, 1]
-    top = highest(cells[~covered], points[~covered, 2], _CELLS**2).reshape(_CELLS, _CELLS)
+    top = max_by(cells[~covered], points[~covered, 2], _CELLS**2).reshape(_CELLS, _CELLS)
     # A floor that the scanner did not reach is as low as the lowest surface round it. A tooth has no floor.
     floor = np.where(np.isnan(top), ndimage.minimum_filter(np.nan_to_num(top, nan=np.inf), _HOLE_CELLS), top)
     floor.flat[cells[covered]] = np.inf

@@ -21,6 +21,7 @@ from dentalscan.abutment.words import listed
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.corrections.absences import with_teeth_absent
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.teeth.arch import teeth_in
 from dentalscan.teeth.numbers import ARCH, jaw_of, slot_of
 
 _FURTHEST = 9.0  # mm between an implant and the place of the tooth that it stands for
@@ -104,8 +105,8 @@ def _assign(
     segmentation: Segmentation, sightings: Sequence[Sighting], named: Sequence[int], sources: PositionSources
 ) -> dict[int, Sighting]:
     """Give each sighting the number of an empty place, so that their distances along the arch are least."""
-    present = np.bincount(segmentation.labels, minlength=max(ARCH["lower"]) + 1) > 0
-    empty = [tooth for tooth in ARCH[segmentation.jaw] if not present[tooth]]
+    present = teeth_in(segmentation.labels)
+    empty = [tooth for tooth in ARCH[segmentation.jaw] if tooth not in present]
     if not (empty and sightings):
         return {}
     places = [place_of(segmentation, tooth) for tooth in empty]

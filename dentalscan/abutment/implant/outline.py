@@ -7,8 +7,8 @@ import numpy as np
 
 from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.implant.fitting import Residuals, robust_weights
-from dentalscan.abutment.site.surfaces import Samples, highest
-from dentalscan.mesh.mesh import sum_by
+from dentalscan.abutment.site.surfaces import Samples
+from dentalscan.mesh.arrays import max_by, sum_by
 
 SECTORS = 16
 STEP = 0.2  # mm between the points of an outline
@@ -20,7 +20,8 @@ _ROUND_WITHIN = 0.08  # mm between sectors of a machined wall
 _ROUND_SHARE = 0.4  # of the sectors
 _DEEPEST = 16.0  # mm of wall below a body's top
 _EDGE = 1.0  # mm below the top, over which a rounded edge is squared off
-_CARRIED, _MOST_TAPER = 3.0, 0.2  # mm for which a wall is carried on under the mucosa, and its slope
+_CARRIED = 3.0  # mm for which a wall is carried on under the mucosa
+_MOST_TAPER = 0.2  # mm of radius for each mm of height, on that stretch
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +110,7 @@ def machined_wall(polar: Polar, radii: tuple[float, float]) -> tuple[np.ndarray,
     rows = round(_DEEPEST / STEP) + 1
     cells = ((polar.z[wall] + _DEEPEST) / STEP).astype(int) * SECTORS + polar.sector[wall]
     r = polar.r[wall]
-    inner = r < _ROUND_WITHIN * 2 - highest(cells, -r, rows * SECTORS)[cells]
+    inner = r < _ROUND_WITHIN * 2 - max_by(cells, -r, rows * SECTORS)[cells]
     with np.errstate(invalid="ignore"):
         means = np.bincount(cells, r * inner, rows * SECTORS) / np.bincount(cells, inner, rows * SECTORS)
     means = means.reshape(rows, SECTORS)

@@ -17,23 +17,28 @@ from dentalscan.abutment.implant.outline import (
     machined_wall,
 )
 from dentalscan.abutment.site.hardware import Hardware
-from dentalscan.abutment.site.surfaces import highest, sample_evenly, with_smooth_normals
+from dentalscan.abutment.site.surfaces import sample_evenly, with_smooth_normals
+from dentalscan.mesh.arrays import max_by
 from dentalscan.mesh.mesh import Mesh
 
 # All lengths are in millimetres.
-_MACHINED_WITHIN = 0.07
+_MACHINED_WITHIN = 0.07  # of its outline lies a machined surface, with a scanner's noise
 _SCALES = annealing(0.3, _MACHINED_WITHIN, 5)
-_MOST_RESIDUAL = 0.05
+_MOST_RESIDUAL = 0.05  # root mean square, of the scan from the outline
 _EXACT = 0.018  # a median residual that no tooth has
-_ROUND_SHARE, _EXACT_ROUND_SHARE = 0.8, 0.6  # A cusp can be three quarters round; a broad flat leaves less than that.
-_WALL_SHARE, _LID_SHARE = 0.4, 0.75  # of the way round that must show
-_WIDEST = 4.4  # radius
-_LEAST_RADIUS, _MOST_FLARE = 1.2, 1.2  # of the wall, and how far it may stray from its usual radius
+_ROUND_SHARE = 0.8  # of the surface that must lie on the outline; a cusp can be three quarters round
+_EXACT_ROUND_SHARE = 0.6  # the same for an exact fit, so that a body may have a broad flat
+_WALL_SHARE = 0.4  # of the way round that the wall must show
+_LID_SHARE = 0.75  # of the way round that the top must show
+_WIDEST = 4.4  # the radius of the widest healing abutment
+_LEAST_RADIUS = 1.2  # of a wall; the screw channel lies inside it
+_MOST_FLARE = 1.2  # by which a wall may stray from its usual radius
 _MUCOSA_RING = (0.25, 0.55)  # outside the wall
 _CLEAR_OF_MUCOSA = 0.5  # Lower down, steep mucosa would pass for wall and tilt the axis.
 _SURE_WALL = 1.2  # below the top
 _PROUD = 0.2  # above the mucosa
-_DEEPEST_BEVEL, _LONGEST_WALL = 2.5, 12.0
+_DEEPEST_BEVEL = 2.5  # below the top, to which level surface belongs to the top
+_LONGEST_WALL = 12.0  # below the top
 _DOME = 0.8  # of the top, outside its highest ring
 _CAP_STANDS = 3.0  # above the mucosa at most, where a scan body stands taller
 
@@ -113,7 +118,7 @@ def _top_and_wall(polar: Polar, radius: float, scale: float) -> tuple[np.ndarray
     level = (np.abs(polar.upward) >= STEEP) & (polar.r < radius + STEP / 2)
     ring = (polar.r / (2 * STEP)).astype(int)
     rings = int(ring.max(initial=0)) + 1
-    tops = highest((ring * SECTORS + polar.sector)[level], polar.z[level], rings * SECTORS).reshape(rings, SECTORS)
+    tops = max_by((ring * SECTORS + polar.sector)[level], polar.z[level], rings * SECTORS).reshape(rings, SECTORS)
     seen = np.isfinite(tops).sum(1)
     ceiling = np.sort(tops, axis=1)[np.arange(rings), seen // 2]
     roof = ceiling[(seen >= 3) & (np.arange(1, rings + 1) * 2 * STEP < radius)].max(initial=-np.inf)
@@ -125,5 +130,5 @@ def _top_and_wall(polar: Polar, radius: float, scale: float) -> tuple[np.ndarray
 def _mucosa_around(polar: Polar, radius: float) -> np.ndarray:
     """(SECTORS,) height of the mucosa just outside a body. Where none is seen, the others' median."""
     ring = (polar.r > radius + _MUCOSA_RING[0]) & (polar.r < radius + _MUCOSA_RING[1])
-    heights = highest(polar.sector[ring], polar.z[ring], SECTORS)
+    heights = max_by(polar.sector[ring], polar.z[ring], SECTORS)
     return np.nan_to_num(heights, nan=np.nanmedian(heights) if ring.any() else polar.z.min(initial=0))

@@ -6,7 +6,7 @@ import numpy as np
 
 from dentalscan.abutment.frame import Frame, degrees_between
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,10 @@ class Spacing:
     divergence: float
     middle: np.ndarray
     normal: np.ndarray
+
+    def room(self, points: np.ndarray) -> float:
+        """The distance from (N, 3) points of a part to a like part on the other implant."""
+        return 2 * float(((points - self.middle) @ self.normal).min())
 
 
 def spacing_to(other: OtherImplant, frame: Frame, has_platform: bool) -> Spacing:

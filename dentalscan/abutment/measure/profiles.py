@@ -9,17 +9,21 @@ from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.measure.sections import BEARINGS, Fan, crossings, cut_fan, on_bearings
 from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.abutment.site.patch import Patch
-from dentalscan.abutment.site.surfaces import highest
+from dentalscan.mesh.arrays import max_by
 
 RADIAL_STEP = 0.02  # mm
 RADII = np.arange(0.3, 6.5, RADIAL_STEP)
 
-_BLEND, _NOISE_REACH = 0.1, 2.5  # A body's wall blends into the mucosa over these mm, and these times its residual.
+_BLEND = 0.1  # mm over which a body's wall blends into the mucosa
+_NOISE_REACH = 2.5  # times the body's residual, which widens that blend
 _LABEL_DOUBT = 2.0  # mm above the mucosa up to which a surface that is numbered as a tooth may be mucosa too
-_BESIDE_BODY, _UNDER_BODY = 0.5, 2.5  # mm
+_BESIDE_BODY = 0.5  # mm outside a body, within which an underside may show
+_UNDER_BODY = 2.5  # mm below the mucosa there, beyond which a surface is that underside
 _STEP_HEIGHT = 0.6  # mm between neighbouring radii that needs a wall to be believed
 _WALL_WITHIN = 1.0  # mm, since a wall may be undercut
-_CLIFF_STEPS, _CLIFF_DROP, _CLIFF_REACH = 5, 0.5, 4.5  # the side of a body falls 0.5 mm in 5 steps, within 4.5 mm
+_CLIFF_STEPS = 5  # radial steps within which the side of an unknown body falls
+_CLIFF_DROP = 0.5  # mm by which it falls
+_CLIFF_REACH = 4.5  # mm from the axis, within which it stands
 _CLIFF_SHARE = 0.75  # of the bearings
 
 
@@ -49,7 +53,7 @@ def mucosa_profiles(patch: Patch, frame: Frame, hardware: Hardware | None, other
     cells = bearing * len(RADII) + index
 
     def top(chosen: np.ndarray, sign: int = 1) -> np.ndarray:
-        return sign * highest(cells[chosen], sign * z[chosen], BEARINGS * len(RADII)).reshape(BEARINGS, -1)
+        return sign * max_by(cells[chosen], sign * z[chosen], BEARINGS * len(RADII)).reshape(BEARINGS, -1)
 
     # Mucosa under a crown's bulge has two layers above it. What has one is an underside, such as a cast's base.
     mucosa = top(free & ~on_tooth)

@@ -23,23 +23,29 @@ _LENGTH = 14.0  # mm of each profile that is searched
 _ARMS = (8, 16)  # steps over which the slopes before and after a corner are taken
 _RADIUS_RANGE = (0.8, 5.2)  # mm
 _WALL_SLOPES = np.radians([12, 40])  # from what is no wall to what certainly is
-_MOST_TURN = np.radians(100)
+_MOST_TURN = np.radians(100)  # a sharper corner scores no more
 _RIDGE_SLOPE = 1.0  # Mucosa beyond the rim rises no faster than this; more is the funnel's wall going on.
-# Scores are in radians of turn. These are the prices of a millimetre of wall above a corner, of radius, of lying on a
-# tooth's label, and of a squared millimetre of radius and of height between one bearing and the next.
-_WALL_ABOVE_COST, _RADIUS_COST, _TOOTH_COST, _SMOOTHNESS = 1.0, 0.08, 0.15, (4.0, 0.8)
+# Scores and costs are in radians of turn.
+_WALL_ABOVE_COST = 1.0  # for each mm of wall that goes on above a corner
+_RADIUS_COST = 0.08  # for each mm of radius, so that the innermost of two like corners wins
+_TOOTH_COST = 0.15  # for lying on a tooth's label
+_SMOOTHNESS = (4.0, 0.8)  # for a squared mm of radius, and of height, between one bearing and the next
 _MOST_JUMP_COST = 4.0  # so that one odd profile cannot drag its neighbours along
 _MOST_WALL_ABOVE = 1.2  # mm
-_LEAST_TURN, _OPEN_SHARE = np.radians(15), 0.65  # A funnel has a lip this sharp on this share of the bearings.
-_HOLE_WIDTH, _HOLE_MARGIN = 0.2, 0.4  # mm: a narrower break is a crack, and so near a hole the lip may be in it
+_LEAST_TURN = np.radians(15)  # a funnel's lip is at least this sharp
+_OPEN_SHARE = 0.65  # of the bearings that must have such a lip
+_HOLE_WIDTH = 0.2  # mm: a narrower break is a crack
+_HOLE_MARGIN = 0.4  # mm: so near a hole, the lip may be in it
 _BLUNT_MARGIN = 1.2  # mm: the same for a stretch without a corner
-_SPIKE_WIDTH, _MOST_SPIKE = 7, 0.8  # bearings and mm: no mucosa has so narrow a notch or peak
+_SPIKE_WIDTH = 7  # bearings: no mucosa has so narrow a notch or peak
+_MOST_SPIKE = 0.8  # mm from the median over those bearings
 _STEEPEST_RIM = 1.3  # mm of height for each mm along the rim
-_STEP_IN_FLOOR, _ENCLOSED_SHARE = 0.3, 0.8  # mm, and the share of the bearings
+_STEP_IN_FLOOR = 0.3  # mm of higher mucosa outside a lip that make it a mere step in the floor
+_ENCLOSED_SHARE = 0.8  # of the bearings that must have such mucosa
 _MOST_SEAM = 0.65  # mm between a body and mucosa that is not joined to it
 _SLOPE_RUN = 0.3  # mm of mucosa whose slope is carried on to a body's wall
-_CONTACT_SLOPES = (-3.0, 1.5)
-_APART = 100.0  # mm
+_CONTACT_SLOPES = (-3.0, 1.5)  # the range of the mucosa's slope at a body's wall
+_APART = 100.0  # mm between profiles that are laid along one line
 _UNSEEN_SLOPE = 0.4  # mm by which a rim may stray for each mm that it runs unseen
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dentalscan.mesh.arrays import expand_runs
 from dentalscan.mesh.mesh import Mesh
 
 BEARINGS = 72
@@ -44,7 +45,7 @@ def cut_fan(local: Mesh, reach: float) -> Fan:
     low, high = turns.min(0), turns.max(0)
     first, last = np.ceil(low - 1e-6).astype(int), np.floor(high + 1e-6).astype(int)
     # A face that spans half the circle holds the axis, and so meets every half-plane.
-    row, bearings = _runs(first, np.where(high - low > BEARINGS / 2 - 1, BEARINGS, last - first + 1))
+    row, bearings = expand_runs(first, np.where(high - low > BEARINGS / 2 - 1, BEARINGS, last - first + 1))
     faces, bearings = faces[row], bearings % BEARINGS
     segments, crossed = _cut_triangles(_corners(local, faces), DIRECTIONS.take(bearings, axis=0))
     return Fan(segments, bearings[crossed], faces[crossed])
@@ -57,7 +58,7 @@ def crossings(segments: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, 
     """
     (u0, v0), (u1, v1) = segments[:, 0].T, segments[:, 1].T
     first, last = np.searchsorted(positions, np.sort([u0, u1], axis=0))
-    segment, index = _runs(first, last - first)
+    segment, index = expand_runs(first, last - first)
     return segment, index, v0[segment] + (positions[index] - u0[segment]) * (v1 - v0)[segment] / (u1 - u0)[segment]
 
 
@@ -84,9 +85,3 @@ def _cut_triangles(triangles: np.ndarray, directions: np.ndarray) -> tuple[np.nd
     )
     ends = first + (before / (before - after))[:, None] * (last - first)
     return ends.reshape(-1, 2, 2), face[::2]
-
-
-def _runs(first: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of whole numbers: the run that each number is in, and the number."""
-    run = np.repeat(np.arange(len(counts)), counts)
-    return run, np.arange(len(run)) + (first - np.cumsum(counts) + counts)[run]

@@ -6,7 +6,7 @@ import numpy as np
 
 from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.measure.sections import BEARINGS, crossings, cut_fan, on_bearings
-from dentalscan.abutment.site.surfaces import highest
+from dentalscan.mesh.arrays import max_by
 from dentalscan.mesh.mesh import Mesh
 
 FOOTPRINT = 2.0  # mm around the axis over which the restorative space is the least
@@ -42,7 +42,7 @@ def overhead(antagonist: Mesh | None, frame: Frame) -> Overhead:
     segment, index, z = crossings(fan.segments, _RADII)
     near = (z > _HEIGHTS[0]) & (z < _HEIGHTS[1])
     cells = (fan.bearings[segment] * len(_RADII) + index)[near]
-    heights = -highest(cells, -z[near], BEARINGS * len(_RADII)).reshape(BEARINGS, -1)
+    heights = -max_by(cells, -z[near], BEARINGS * len(_RADII)).reshape(BEARINGS, -1)
     bearings, index = np.nonzero(np.isfinite(heights))
     cover = np.average(np.isfinite(heights).mean(0), weights=_RADII * (_RADII <= FOOTPRINT))
     return Overhead(on_bearings(bearings, _RADII[index], heights[bearings, index]), float(cover))

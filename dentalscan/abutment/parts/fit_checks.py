@@ -57,7 +57,7 @@ def _neighbour_clearance(part: Part, demands: Demands) -> Verdict:
 def _implant_clearance(part: Part, demands: Demands) -> Verdict:
     points = part_rings(part, demands.crown_axis).reshape(-1, 3)
     others = demands.measurements.other_implants
-    room, tooth = min((2 * float(((points - other.middle) @ other.normal).min()), other.tooth) for other in others)
+    room, tooth = min((other.room(points), other.tooth) for other in others)
     if room <= 0:
         return "fail", f"it would meet a like abutment on the implant at {tooth}"
     return by_clearance(room, f"a like abutment on the implant at {tooth} would be {room:.1f} mm away", demands.rules)

@@ -11,9 +11,9 @@ from dentalscan.abutment.parts.rules import Retention
 
 Sizes = tuple[float | None, float | None, float | None]
 
-# What a millimetre off each target costs (transgingival, diameter, height), and a warning and a degree.
-_WEIGHTS = (2.0, 0.8, 0.3)
-_WARNING, _DEGREE = 0.3, 0.06
+_WEIGHTS = (2.0, 0.8, 0.3)  # the cost of a mm off the transgingival height, the diameter and the post height
+_WARNING = 0.3  # the cost of a warning
+_DEGREE = 0.06  # the cost of a degree between the post and the crown's axis
 _SMALLER_IS_SAFER = 0.05  # mm, which decides a target halfway between two sizes
 
 

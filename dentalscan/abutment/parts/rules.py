@@ -76,6 +76,10 @@ class Rules:
                 f"margin_depth is {self.margin_depth:g}, which margin_depth_most_cement and _screw both forbid"
             )
 
+    def deepest_margin(self, retention: Retention) -> float:
+        """The millimetres under the mucosa that no part of a margin may pass."""
+        return self.margin_depth_most_cement if retention == "cement" else self.margin_depth_most_screw
+
     def inclination(self, tooth: int) -> float | None:
         """The degrees by which a front tooth leans towards the lip, if a clinic has set that."""
         incisor = self.inclination_upper_anterior if jaw_of(tooth) == "upper" else self.inclination_lower_anterior

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from dentalscan.abutment.frame import Frame
+from dentalscan.abutment.frame import IDENTITY, Frame
 from dentalscan.abutment.parts.catalogue import Part
 from dentalscan.abutment.rings import closed_mesh
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 
 _CHAMFER = 0.5  # mm by which the post stands inside the shoulder
 _TAPER = np.tan(np.radians(4))
@@ -30,7 +31,7 @@ def post_frame(part: Part, crown_axis: np.ndarray) -> Frame:
     lean = unit(crown_axis * [1, 1, 0]) if np.hypot(*crown_axis[:2]) > 1e-6 else np.array([0.0, -1, 0])
     angle = np.radians(part.angle)
     up = lean * np.sin(angle) + [0, 0, np.cos(angle)]
-    return Frame(np.zeros(3), np.eye(3)).moved(np.array([0, 0, part.transgingival]), up)
+    return IDENTITY.moved(np.array([0, 0, part.transgingival]), up)
 
 
 def part_rings(part: Part, crown_axis: np.ndarray) -> np.ndarray:

@@ -18,7 +18,11 @@ from dentalscan.teeth.numbers import GINGIVA
 
 _ENAMEL, _TITANIUM, _RIM = (238, 232, 216), (150, 155, 165), (20, 90, 200)
 _CROWN = (250, 214, 130)
-_MARK_RADIUS, _CLOSE_UP, _ROUND_CROWN, _OVERVIEW, _ON_BODY = 4.5, 7.0, 10.0, 14.0, 0.15  # mm
+_MARK_RADIUS = 4.5  # mm: the ring round an implant on the arch
+_CLOSE_UP = 7.0  # mm shown round the rim
+_ROUND_CROWN = 10.0  # mm shown round a crown
+_OVERVIEW = 14.0  # mm shown round each site on a study's contact sheet
+_ON_BODY = 0.15  # mm outside a scan body's outline that are hidden with it
 _SMOOTHING = 3  # Lines are drawn this much larger and scaled down, since pillow does not smooth them.
 
 

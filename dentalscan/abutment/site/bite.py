@@ -7,8 +7,9 @@ from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.site.hardware import Hardware
-from dentalscan.abutment.site.surfaces import Samples, faces_within, highest, sample_evenly
+from dentalscan.abutment.site.surfaces import Samples, faces_within, sample_evenly
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.arrays import max_by
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA
@@ -21,7 +22,8 @@ _ARCH_LENGTH = 30.0  # mm: an antagonist this long, over as many teeth as follow
 _ARCH_TEETH = 4
 _OPPOSED_SHARE = 0.4  # of a tooth's surface
 _MOST_SHARED = 80.0  # square millimetres of mucosa and of the teeth's sides that an antagonist can lie on
-_COINCIDENT, _PARALLEL = 0.2, 0.9  # mm, and the cosine between normals
+_COINCIDENT = 0.2  # mm between two scans of one surface
+_PARALLEL = 0.9  # the least cosine between those scans' normals
 _OCCLUDING = 0.5  # the least cosine between the occlusal direction and a surface that a closing jaw meets
 _STRAY = 3  # samples that may be a scan's debris
 _CELL = 0.6  # mm
@@ -105,7 +107,7 @@ def _top_over(surface: np.ndarray, points: np.ndarray) -> np.ndarray:
     def cell(of: np.ndarray) -> np.ndarray:
         return np.ravel_multi_index(tuple(((of[:, :2] - low) / _CELL).astype(int).T), tuple(shape), mode="clip")
 
-    return highest(cell(surface), surface[:, 2], int(shape.prod()))[cell(points)]
+    return max_by(cell(surface), surface[:, 2], int(shape.prod()))[cell(points)]
 
 
 def _any_within(tree: cKDTree, points: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from dentalscan.abutment.site.surfaces import shortest_line
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.arch import typical_widths
+from dentalscan.teeth.arch import teeth_in, typical_widths
 from dentalscan.teeth.numbers import ARCH, SLOTS, jaw_of, slot_of
 
 CLOSED_BELOW = 3.0  # mm between the neighbours: narrower than any implant
@@ -111,7 +111,7 @@ def check_site(segmentation: Segmentation, site: Site) -> None:
 
 def neighbours_of(segmentation: Segmentation, tooth: int) -> tuple[int | None, int | None]:
     """The nearest teeth on the mesial and the distal side."""
-    present = np.flatnonzero(np.bincount(segmentation.labels))
+    present = teeth_in(segmentation.labels)
     slot, arch = slot_of(tooth), ARCH[segmentation.jaw]
     right, left = (next((n for n in side if n in present), None) for side in (arch[:slot][::-1], arch[slot + 1 :]))
     return (left, right) if slot < SLOTS // 2 else (right, left)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 
 _PLASTIC = 1.324717957244746  # Its powers step through a square more evenly than random numbers do.
 
@@ -68,8 +69,8 @@ def closest_on_triangles(points: np.ndarray, triangles: np.ndarray) -> np.ndarra
     inside = (np.einsum("nki,ni->nk", np.cross(sides, offsets), normals) > 0).all(1)
     on_plane = points - (offsets[:, 0] * normals).sum(1, keepdims=True) * normals
     shares = np.clip((offsets * sides).sum(2) / np.maximum((sides**2).sum(2), 1e-20), 0, 1)
-    misses = offsets - shares[..., None] * sides
-    on_border = points - misses[np.arange(len(points)), (misses**2).sum(2).argmin(1)]
+    residuals = offsets - shares[..., None] * sides
+    on_border = points - residuals[np.arange(len(points)), (residuals**2).sum(2).argmin(1)]
     return np.where(inside[:, None], on_plane, on_border)
 
 
@@ -101,10 +102,3 @@ def shortest_line(first: Mesh, second: Mesh) -> np.ndarray:
 
 def _nearest(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
     return np.argsort(cKDTree(others).query(points)[0])[:count]
-
-
-def highest(index: np.ndarray, heights: np.ndarray, count: int) -> np.ndarray:
-    """(count,) greatest height at each index, NaN where there is none."""
-    top = np.full(count, -np.inf)
-    np.maximum.at(top, index, heights)
-    return np.where(np.isfinite(top), top, np.nan)

@@ -9,7 +9,8 @@ from dentalscan.abutment.site.hardware import Hardware
 from dentalscan.abutment.site.patch import Patch, patch_at
 from dentalscan.abutment.site.surfaces import distances_to, faces_within, sample_evenly
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 
 _ROOT_TAPER = 0.15  # mm by which a root draws back from the gap for each mm of depth
 _ROOT_DEPTHS = range(1, 10)  # mm below a neighbour's neck

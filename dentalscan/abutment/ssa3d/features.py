@@ -6,7 +6,8 @@ import numpy as np
 
 from dentalscan.abutment.site.gap import Site
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.remeshing import PATCH_FACES, patch_layout, remesh
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA
@@ -17,12 +18,12 @@ AREA, NORMAL, CENTRE, ANGLES, BENDS = slice(0, 1), slice(1, 4), slice(4, 7), sli
 
 _CROP_LOW, _CROP_HIGH = np.array([-10.0, -7.0, -11.0]), np.array([10.0, 7.0, 16.0])  # mesial, buccal, occlusal
 _RIDGE_RING = (3.0, 5.0)  # mm from the gap's centre: mostly clear of a funnel or of hardware
-_CROWN_CENTRE_ABOVE_GUM = 4.0
-_LEAST_AREA = 50.0
+_CROWN_CENTRE_ABOVE_GUM = 4.0  # mm, where the scan shows no gum round the gap
+_LEAST_AREA = 50.0  # square millimetres of scan that an estimate needs
 
 
 @dataclass(frozen=True, eq=False)
-class Patches:
+class MeshPatches:
     """(P, 64, 13) face `features` and (P, 45, 3) `vertices`.
 
     A face has its area, normal, centre, sorted angles, and the sorted products of its normal with its vertices'.
@@ -32,7 +33,7 @@ class Patches:
     vertices: np.ndarray
 
 
-def scan_patches(segmentation: Segmentation, site: Site, patches: int, crop: bool) -> Patches:
+def scan_patches(segmentation: Segmentation, site: Site, patches: int, crop: bool) -> MeshPatches:
     """Remesh the surroundings of a gap or, without `crop`, the whole jaw."""
     surface = site_surface(segmentation, site) if crop else segmentation.mesh.transformed(segmentation.pose)
     if surface.area_vectors[:, 2].sum() < 0:  # the file is wound inside out
@@ -59,7 +60,7 @@ def site_surface(segmentation: Segmentation, site: Site) -> Mesh:
     return Mesh(surface.vertices - [0, 0, ridge], surface.faces).submesh(keep)
 
 
-def patches_of(remeshed: Mesh) -> Patches:
+def patches_of(remeshed: Mesh) -> MeshPatches:
     """The features and vertices of a mesh that `remesh` made."""
     corners = remeshed.vertices[remeshed.faces]
     sides = unit(np.roll(corners, -1, axis=1) - corners)
@@ -70,7 +71,7 @@ def patches_of(remeshed: Mesh) -> Patches:
     )
     first_use = np.unique(patch_layout().faces, return_index=True)[1]
     vertices = corners.reshape(-1, PATCH_FACES * 3, 3)[:, first_use]
-    return Patches(features.reshape(-1, PATCH_FACES, FEATURES).astype(np.float32), vertices.astype(np.float32))
+    return MeshPatches(features.reshape(-1, PATCH_FACES, FEATURES).astype(np.float32), vertices.astype(np.float32))
 
 
 def _ridge_height(surface: Mesh, is_gum: np.ndarray) -> float:

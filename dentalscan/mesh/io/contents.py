@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dentalscan.errors import DentalScanError
+from dentalscan.mesh.arrays import expand_runs
 from dentalscan.mesh.mesh import Mesh
 
 MAX_FACES = 10_000_000
@@ -57,7 +58,6 @@ def triangulate(corners: np.ndarray, sizes: np.ndarray, strips: bool = False) ->
         return corners.reshape(-1, 3), np.arange(len(sizes))
     counts = np.maximum(sizes - 2, 0)
     check_counts(faces=int(counts.sum()))
-    source = np.repeat(np.arange(len(sizes)), counts)
-    step = np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
+    source, step = expand_runs(np.zeros_like(counts), counts)
     offsets = [step + step % 2, step + 1 - step % 2, step + 2] if strips else [0 * step, step + 1, step + 2]
     return corners[(np.cumsum(sizes) - sizes)[source, None] + np.stack(offsets, axis=1)], source

@@ -6,7 +6,8 @@ from scipy.ndimage import uniform_filter
 
 from dentalscan.files.atomic import replacing
 from dentalscan.files.paths import PathLike
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.render.rasteriser import BACKGROUND, Camera, rasterise
 from dentalscan.mesh.repair import weld
 

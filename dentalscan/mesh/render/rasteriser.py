@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import expand_runs, unit
+from dentalscan.mesh.mesh import Mesh
 
 BACKGROUND = -1
 _NEAR = 0.05
@@ -53,7 +54,7 @@ def _fragments(corners: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, 
     top, rows = _span(corners[1].min(axis=0), corners[1].max(axis=0), size)
     _, columns = _span(corners[0].min(axis=0), corners[0].max(axis=0), size)
     drawn = np.flatnonzero((rows > 0) & (columns > 0) & (corners[2].min(axis=0) > _NEAR))
-    line_face, row = _expand(top[drawn], rows[drawn])
+    line_face, row = expand_runs(top[drawn], rows[drawn])
     line_face = drawn[line_face]
 
     # Where each scan line crosses each of its triangle's three sides.
@@ -68,7 +69,7 @@ def _fragments(corners: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, 
     at_left = np.where(crossing == left, nearness, 0).max(axis=0)
     at_right = np.where(crossing == right, nearness, 0).max(axis=0)
 
-    line, column = _expand(*_span(np.nan_to_num(left, nan=1), np.nan_to_num(right), size))
+    line, column = expand_runs(*_span(np.nan_to_num(left, nan=1), np.nan_to_num(right), size))
     share = (column.astype(np.float32) - left[line]) / np.maximum(right - left, np.float32(1e-6))[line]
     return row[line] * size + column, line_face[line], at_left[line] + share * (at_right - at_left)[line]
 
@@ -78,9 +79,3 @@ def _span(low: np.ndarray, high: np.ndarray, size: int) -> tuple[np.ndarray, np.
     first = np.ceil(np.clip(low, 0, size)).astype(np.int64)
     last = np.floor(np.clip(high, -1, size - 1)).astype(np.int64)
     return first, np.maximum(last - first + 1, 0)
-
-
-def _expand(first: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of whole numbers: the run that each number is in, and the number."""
-    run = np.repeat(np.arange(len(count)), count)
-    return run, np.arange(len(run)) + (first - np.cumsum(count) + count)[run]

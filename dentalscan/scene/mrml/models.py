@@ -15,8 +15,9 @@ from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.arrays import unit
 from dentalscan.mesh.io.reading import check_mesh, read_mesh
-from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh, nearest_rotation, unit
+from dentalscan.mesh.mesh import LPS_TO_RAS, Mesh, nearest_rotation
 from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.nodes import memory

@@ -7,7 +7,8 @@ import numpy as np
 import slicer
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh, transform_points, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.scene.mrml.models import world_mesh
 from dentalscan.scene.mrml.nodes import nodes_of
 from dentalscan.segmentation.result import Segmentation

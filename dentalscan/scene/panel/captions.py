@@ -8,7 +8,7 @@ import numpy as np
 from vtkmodules.vtkRenderingAnnotation import vtkLeaderActor2D
 from vtkmodules.vtkRenderingCore import vtkTextActor
 
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import unit
 
 _FONT_POINTS = 14
 _GAP_PIXELS = 3

@@ -10,12 +10,13 @@ from dentalscan.segmentation.result import Segmentation, Tooth
 from dentalscan.segmentation.stages.instances import Crowns
 from dentalscan.segmentation.stages.numbering import LEFT_OUT, number_crowns
 from dentalscan.teeth.arch import typical_widths
-from dentalscan.teeth.numbers import ARCH, GINGIVA, LABELS, SLOTS, Jaw, successor
+from dentalscan.teeth.numbers import ARCH, GINGIVA, LABELS, SLOTS, Jaw, slot_of, successor
 
 _MOST_COST = 7.0  # log-odds: a clinician names the wrong tooth less than once in a thousand times
 _TRUST = 0.5  # in the confidences, since one miscount shifts a whole row and they would count it for every tooth
 _MOST_CONFIDENCE = 0.999
-_SIZE_SPREAD, _MOST_SIZE_COST = 0.13, 4.0  # of the logarithm of a crown's size, and in log-odds
+_SIZE_SPREAD = 0.13  # the standard deviation of the logarithm of a crown's size
+_MOST_SIZE_COST = 4.0  # log-odds, since a crown may be cut or prepared
 # Typical buccolingual crown widths in millimetres, central incisor first.
 _HALF_DEPTHS: dict[Jaw, list[float]] = {
     "upper": [7.5, 6.6, 8.2, 9.6, 9.6, 11.6, 11.2, 10.6],
@@ -31,15 +32,15 @@ def with_teeth_absent(segmentation: Segmentation, absent: Sequence[int]) -> Segm
     if not np.isin(absent, list(segmentation.confidence)).any():
         return segmentation
     jaw, teeth = segmentation.jaw, segmentation.teeth
-    numbers = np.array(ARCH[jaw] if jaw == "upper" else ARCH[jaw][::-1])
+    numbers = np.array(ARCH[jaw])
     crowns = Crowns(
         transform_points(segmentation.pose, np.array([tooth.centroid for tooth in teeth])),
         np.bincount(segmentation.labels, segmentation.mesh.areas)[[tooth.number for tooth in teeth]],
         np.ones(len(teeth)),
-        np.array([_probabilities(tooth, numbers, jaw) for tooth in teeth]),
+        np.array([_probabilities(tooth, jaw) for tooth in teeth]),
     )
     numbering = number_crowns(crowns, jaw, absent=np.flatnonzero(np.isin(numbers, absent)).tolist())
-    new = np.where(numbering.places == LEFT_OUT, GINGIVA, numbers[numbering.places]).tolist()
+    new = np.where(numbering.slots == LEFT_OUT, GINGIVA, numbers[numbering.slots]).tolist()
     changes = {
         tooth.number: number for tooth, number in zip(teeth, new, strict=True) if successor(tooth.number) != number
     }
@@ -62,10 +63,10 @@ def with_teeth_absent(segmentation: Segmentation, absent: Sequence[int]) -> Segm
     )
 
 
-def _probabilities(tooth: Tooth, numbers: np.ndarray, jaw: Jaw) -> np.ndarray:
-    """(16,) by place: the number that the tooth has, a miscount by one or two, and how well its size suits each."""
+def _probabilities(tooth: Tooth, jaw: Jaw) -> np.ndarray:
+    """(16,) by slot: the number that the tooth has, a miscount by one or two, and how well its size suits each."""
     confidence = min(tooth.confidence or 1, _MOST_CONFIDENCE)
-    steps = np.abs(np.arange(SLOTS) - np.flatnonzero(numbers == successor(tooth.number)))
+    steps = np.abs(np.arange(SLOTS) - slot_of(tooth.number))
     numbered = np.where(steps == 0, confidence, (1 - confidence) * 5 * 0.1**steps)
     typical = np.sqrt(typical_widths(jaw) * (_HALF_DEPTHS[jaw][::-1] + _HALF_DEPTHS[jaw]))
     misfit = np.log(max(np.sqrt(tooth.size[0] * tooth.size[1]), 1) / typical) / _SIZE_SPREAD

@@ -7,7 +7,7 @@ import numpy as np
 
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.arch import pose_of_any_winding
+from dentalscan.teeth.arch import pose_of_any_winding, teeth_in
 from dentalscan.teeth.numbers import (
     ARCH,
     GINGIVA,
@@ -87,7 +87,7 @@ def require_in_jaw(segmentation: Segmentation, number: int) -> None:
 
 
 def _present(segmentation: Segmentation) -> set[int]:
-    return set(np.flatnonzero(np.bincount(segmentation.labels)).tolist()) - {GINGIVA}
+    return set(teeth_in(segmentation.labels))
 
 
 def _require_teeth(segmentation: Segmentation, *numbers: int) -> None:

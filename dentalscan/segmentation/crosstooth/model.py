@@ -14,7 +14,7 @@ from dentalscan.errors import DentalScanError
 from dentalscan.resources import RESOURCES
 from dentalscan.segmentation.crosstooth.config import ModelConfig
 from dentalscan.segmentation.crosstooth.network import CrossTooth
-from dentalscan.segmentation.crosstooth.orientation import Orientation
+from dentalscan.segmentation.crosstooth.orientation import OrientationNetwork
 from dentalscan.weights import load_weights, save_weights
 
 SHIPPED_WEIGHTS = RESOURCES / "weights" / "segmentation.safetensors"
@@ -27,7 +27,7 @@ class SegmentationModel(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        self.orientation = Orientation(config.pose_widths)
+        self.orientation = OrientationNetwork(config.pose_widths)
         self.crosstooth = CrossTooth(config)
 
     @property

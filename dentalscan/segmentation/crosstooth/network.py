@@ -29,7 +29,7 @@ _VIEWS_AT_ONCE = 2**21  # pixels
 
 
 @dataclass(frozen=True)
-class Inputs:
+class CrossToothInputs:
     """(F, C) face features, the point stream's stages, and the views' images and face pixels, if there are views."""
 
     features: Tensor
@@ -39,7 +39,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Outputs:
+class CrossToothOutputs:
     """Per face: (F, 17) class scores, (F, 3) steps to its crown's centre in mm, (F,) log-odds of lying on a
     boundary and in an upper jaw, and the last decoder layer's features.
 
@@ -69,7 +69,7 @@ class CrossTooth(nn.Module):
         width = config.widths[0] * (self.points is not None) + CLASSES * (self.images is not None)
         self.fusion = nn.Sequential(nn.Linear(width, 64), nn.ReLU(True), nn.Linear(64, CLASSES + 5))
 
-    def inputs(self, mesh: Mesh, rig: list[Camera]) -> tuple[Inputs, Views | None]:
+    def inputs(self, mesh: Mesh, rig: list[Camera]) -> tuple[CrossToothInputs, Views | None]:
         """What the network reads from a downsampled mesh in the centred jaw frame, on the CPU."""
         columns = [mesh.centroids / 20, mesh.face_normals]
         if isinstance(self.points, GridUNet):
@@ -78,11 +78,11 @@ class CrossTooth(nn.Module):
         features = torch.from_numpy(np.concatenate(columns, axis=1, dtype=np.float32))
         stages = self.points.stages(mesh.centroids, face_rings(mesh)) if self.points else []
         if self.images is None:
-            return Inputs(features, stages, None, None), None
+            return CrossToothInputs(features, stages, None, None), None
         views = render_views(mesh, rig, self.config.image_size, self.config.renderer)
-        return Inputs(features, stages, torch.from_numpy(views.images), torch.from_numpy(views.pixels)), views
+        return CrossToothInputs(features, stages, torch.from_numpy(views.images), torch.from_numpy(views.pixels)), views
 
-    def forward(self, inputs: Inputs) -> Outputs:
+    def forward(self, inputs: CrossToothInputs) -> CrossToothOutputs:
         streams, pixel_classes = [], None
         if self.points is not None:
             streams.append(self.points(inputs.features, inputs.stages))
@@ -98,7 +98,7 @@ class CrossTooth(nn.Module):
         # The CPU would compile its half-precision kernels anew for each number of faces.
         with full_precision(inputs.features.device.type):
             classes, offsets, odds = self.fusion(torch.cat(streams, dim=1).float()).split([CLASSES, 3, 2], dim=1)
-        return Outputs(classes, 3 * offsets, odds[:, 0], odds[:, 1], streams[0], pixel_classes)
+        return CrossToothOutputs(classes, 3 * offsets, odds[:, 0], odds[:, 1], streams[0], pixel_classes)
 
     def _back_projected(self, pixel_classes: Tensor, pixels: Tensor) -> Tensor:
         """(F, 17) class probabilities averaged over the views that see each face; zero where none does."""

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dentalscan.mesh.mesh import Mesh, sum_by
+from dentalscan.mesh.arrays import sum_by
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.sampling import grid_cells
 from dentalscan.segmentation.crosstooth.frames import snapped_point
 from dentalscan.segmentation.crosstooth.grid import Cells, GridUNet, full_precision
@@ -35,7 +36,7 @@ class Votes:
     both_jaws: Tensor
 
 
-class Orientation(nn.Module):
+class OrientationNetwork(nn.Module):
     """Every patch votes, so that a part of a jaw can be posed as well as the whole."""
 
     def __init__(self, widths: list[int]) -> None:

@@ -13,7 +13,10 @@ _ISLAND = 0.15  # a piece with less than this share of its label's largest is an
 _LARGEST_GUM_ISLAND = 4.0  # square millimetres; papillae between crowded teeth can be cut off from the rest
 _CREASE = 0.35  # 1/mm of concave mean curvature at which a border costs half
 _BORDER_COST = 0.35  # mm: the cost of a flat border's length against a unit of log-odds over an area
-_CAPACITY = 2000
+_CAPACITY = 2000  # whole units of flow to a unit of cost, since scipy's maximum flow takes only integers
+_SURE = 0.95  # A coarse face with a lower probability than this is cut anew at full resolution.
+_ISLAND_KEEPS = 0.2  # of its own probabilities
+_CHEAPEST_BORDER = 0.03  # of a flat border's cost, which even the sharpest crease keeps
 
 
 def pieces(labels: np.ndarray, areas: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -41,8 +44,8 @@ def without_islands(mesh: Mesh, probabilities: np.ndarray) -> np.ndarray:
     island &= (label > 0) | (np.count_nonzero(touching, axis=1) == 1)
     stray = np.flatnonzero(island[piece])
     probabilities = probabilities.copy()
-    probabilities[stray] *= 0.2
-    probabilities[stray, touching.argmax(axis=1)[piece[stray]]] += 0.8
+    probabilities[stray] *= _ISLAND_KEEPS
+    probabilities[stray, touching.argmax(axis=1)[piece[stray]]] += 1 - _ISLAND_KEEPS
     return probabilities
 
 
@@ -59,7 +62,7 @@ def refine(fine: Mesh, coarse: Mesh, owners: np.ndarray, probabilities: np.ndarr
     unsure[coarse.faces] = False
     unsure[
         coarse.faces[
-            (at_vertex[coarse.faces] != coarse_labels[:, None]).any(axis=1) | (probabilities.max(axis=1) < 0.95)
+            (at_vertex[coarse.faces] != coarse_labels[:, None]).any(axis=1) | (probabilities.max(axis=1) < _SURE)
         ]
     ] = True
     labels = at_vertex[owners][fine.faces[:, 0]]
@@ -104,7 +107,11 @@ def cut_along_creases(band: Mesh, lower: np.ndarray, higher: np.ndarray, odds: n
     start, end = (corner[sides[:, 0]] for corner in half_edges(band.faces))
     concavity = np.maximum(-mean_curvature(band, np.stack([start, end], axis=1)), 0)
     length = np.linalg.norm(band.vertices.take(start, axis=0) - band.vertices.take(end, axis=0), axis=1)
-    cost = _BORDER_COST * length * (0.03 + 1 / (1 + ((concavity[start] + concavity[end]) / (2 * _CREASE)) ** 2))
+    cost = (
+        _BORDER_COST
+        * length
+        * (_CHEAPEST_BORDER + 1 / (1 + ((concavity[start] + concavity[end]) / (2 * _CREASE)) ** 2))
+    )
 
     # A neighbour that chooses between other labels, or lies outside the band, acts as if its likeliest were settled.
     count, likeliest = len(odds), np.where(odds > 0, lower, higher)

@@ -19,16 +19,14 @@ _SUREST = 1e-4
 
 @dataclass(frozen=True)
 class Regressors:
-    """The inputs of the regressions: a row for each tooth's place, one for the jaw, and one for the side."""
+    """The inputs of the regressions: a row for each tooth's slot, one for the jaw, and one for the side."""
 
-    places: np.ndarray
+    slots: np.ndarray
     jaw: np.ndarray
     side: np.ndarray
 
 
-def place_features(
-    posteriors: np.ndarray, network: np.ndarray, areas: np.ndarray, beside_gap: np.ndarray
-) -> np.ndarray:
+def slot_features(posteriors: np.ndarray, network: np.ndarray, areas: np.ndarray, beside_gap: np.ndarray) -> np.ndarray:
     """(K, 6) for each tooth: one, the log-odds of its number in the whole numbering, how little of it is seen, how few
     teeth there are, whether it stands beside a closed gap, and the log-odds that the network alone gives."""
     scant = 1 - np.minimum(areas / _WHOLE_CROWN, 1)

@@ -12,20 +12,20 @@ _LIKELY = 0.5
 
 @dataclass(frozen=True)
 class Beliefs:
-    """The probabilities that the jaw and the side are right; and by number, that a tooth's place in its row is right
+    """The probabilities that the jaw and the side are right; and by number, that a tooth's slot is right
     if they are, and that it is a primary tooth."""
 
     jaw: float
     side: float
-    place: Mapping[int, float]
+    slot: Mapping[int, float]
     primary: Mapping[int, float]
 
     @property
     def confidence(self) -> dict[int, float]:
         """By number, the probability that all four are as numbered."""
         return {
-            number: self.jaw * self.side * place * (1 - self.primary.get(number, 0))
-            for number, place in self.place.items()
+            number: self.jaw * self.side * slot * (1 - self.primary.get(number, 0))
+            for number, slot in self.slot.items()
         }
 
     @property
@@ -39,14 +39,14 @@ def alternatives(
 ) -> dict[int, dict[int, int]]:
     """For each doubtful tooth, all the changes of number that its likeliest other number would bring with it.
 
-    `along_row` gives them for a tooth's next best place, and `other_side` for the scan taken as the other side.
+    `along_row` gives them for a tooth's next best slot, and `other_side` for the scan taken as the other side.
     """
     found = {}
     for number, confidence in beliefs.confidence.items():
         if confidence >= DOUBTFUL_BELOW:
             continue
         permanent = 1 - beliefs.primary.get(number, 0)
-        weakest = min(beliefs.jaw, beliefs.side, permanent, beliefs.place[number])
+        weakest = min(beliefs.jaw, beliefs.side, permanent, beliefs.slot[number])
         if weakest == permanent:
             together = beliefs.likely_primary if number in beliefs.likely_primary else [number]
             moves: Moves = {each: each + TO_PRIMARY for each in together}

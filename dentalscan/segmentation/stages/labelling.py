@@ -4,29 +4,37 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 from scipy.spatial.transform import Rotation
 
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
-from dentalscan.process.threads import side_by_side
-from dentalscan.segmentation.crosstooth.frames import class_numbers, classes_of, rotated, snapped_rotation
-from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_device
-from dentalscan.segmentation.crosstooth.views import cameras
+from dentalscan.segmentation.crosstooth.frames import rotated, snapped_rotation
+from dentalscan.segmentation.crosstooth.model import SegmentationModel
 from dentalscan.segmentation.stages.borders import without_islands
-from dentalscan.segmentation.stages.confidence import place_features
+from dentalscan.segmentation.stages.confidence import slot_features
+from dentalscan.segmentation.stages.evidence import gather_evidence
 from dentalscan.segmentation.stages.instances import Crowns, Evidence, find_crowns, share_faces
-from dentalscan.segmentation.stages.numbering import LEFT_OUT, Numbering, beside_closed_gap, next_best, number_crowns
+from dentalscan.segmentation.stages.numbering import (
+    LEFT_OUT,
+    WHOLE_ARCH,
+    Numbering,
+    beside_closed_gap,
+    next_best,
+    number_crowns,
+)
 from dentalscan.segmentation.stages.remnants import find_remnants
-from dentalscan.teeth.arch import pose_from_labels
-from dentalscan.teeth.numbers import GINGIVA, SLOTS, Jaw
+from dentalscan.teeth.arch import pose_from_labels, teeth_in
+from dentalscan.teeth.numbers import ARCH, GINGIVA, SLOTS, Jaw, slot_of
 
 Pin = tuple[int, np.ndarray]
-_MIRROR = np.diag([-1.0, 1, 1, 1])
 _HALF_TURN = np.diag([-1.0, -1, 1])
-_PIN_REACH = 8.0  # mm
-_WELL_POSED = 15.0  # degrees
-_LEAST_TOOTH_AREA = 40.0  # square millimetres
+_PIN_REACH = 8.0  # mm from a pin to the nearest tooth
+_CLEARLY_BETTER = 3.0  # log-odds by which the turned numbering must win
+_WELL_POSED = 15.0  # degrees between the pose in which the network looked and the one that its teeth show
+_MOST_REPOSES = 2
+_FEWEST_TO_POSE = 3  # teeth
+_LEAST_TOOTH_AREA = 40.0  # square millimetres of the largest crown; less is no jaw with teeth
+_REMNANT_SHARE = 0.9  # the probability that a remnant's faces are given
 
 
 class NoTeeth(DentalScanError):
@@ -40,7 +48,7 @@ class NoTeeth(DentalScanError):
 class Labelling:
     """(F, L) probabilities of the (L,) FDI `numbers`, gingiva first, and what they rest on.
 
-    `features` has a row of `place_features` for each tooth, and `crown_of` the index of its crown, or for a remnant
+    `features` has a row of `slot_features` for each tooth, and `crown_of` the index of its crown, or for a remnant
     that of the crown beside it. `rotation` is the pose in which the network looked.
     """
 
@@ -62,7 +70,7 @@ class Labelling:
     @property
     def unnumbered_area(self) -> float:
         """The area of the largest crown that was left without a number."""
-        return float(self.crowns.areas[self.numbering.places == LEFT_OUT].max(initial=0))
+        return float(self.crowns.areas[self.numbering.slots == LEFT_OUT].max(initial=0))
 
     @property
     def sureness(self) -> float:
@@ -71,14 +79,14 @@ class Labelling:
         return float(np.median(1 - gum[gum < 0.5]))
 
     def next_best(self, number: int) -> dict[int, int]:
-        """Each tooth's number if this one takes its second likeliest place."""
+        """Each tooth's number if this one takes its second likeliest slot."""
         teeth = self.numbers[1:]
         crown = int(self.crown_of[teeth == number][0])
-        shifts = (next_best(self.crowns, self.jaw, self.numbering, crown) - self.numbering.places)[self.crown_of]
-        classes = classes_of(teeth, self.jaw) + shifts
-        if classes.min() < 1 or classes.max() > SLOTS:  # A remnant would be pushed off the arch.
+        shifts = (next_best(self.crowns, self.jaw, self.numbering, crown) - self.numbering.slots)[self.crown_of]
+        slots = [slot_of(tooth) for tooth in teeth.tolist()] + shifts
+        if slots.min() < 0 or slots.max() >= SLOTS:  # A remnant would be pushed off the arch.
             return {}
-        return dict(zip(teeth.tolist(), class_numbers(self.jaw)[classes].tolist(), strict=True))
+        return dict(zip(teeth.tolist(), np.take(ARCH[self.jaw], slots).tolist(), strict=True))
 
 
 def label_teeth(
@@ -86,14 +94,14 @@ def label_teeth(
 ) -> Labelling:
     """Label a mesh that `rotation` takes roughly into the jaw frame, and again while its teeth show a better pose."""
     look = look_from(model, mesh, rotation, jaw, pin)
-    if pin is not None and len(look.numbers) < 10:
+    if pin is not None and len(look.numbers) < WHOLE_ARCH:
         # A short row of teeth can be taken the wrong way round, which the pin may reveal.
         turned = look_from(model, mesh, _HALF_TURN @ rotation, jaw, pin)
-        look = turned if turned.numbering.score > look.numbering.score + 3 else look
-    for _ in range(2):
+        look = turned if turned.numbering.score > look.numbering.score + _CLEARLY_BETTER else look
+    for _ in range(_MOST_REPOSES):
         fitted = pose_from_labels(mesh, look.labels, look.jaw)[:3, :3]
         error = np.degrees(Rotation.from_matrix(fitted @ look.rotation.T).magnitude())
-        if len(look.numbers) < 4 or error < _WELL_POSED:
+        if len(look.numbers[1:]) < _FEWEST_TO_POSE or error < _WELL_POSED:
             break
         look = look_from(model, mesh, snapped_rotation(fitted), jaw, pin)
     if look.sureness < model.config.least_sureness:
@@ -105,32 +113,32 @@ def look_from(
     model: SegmentationModel, mesh: Mesh, rotation: np.ndarray, jaw: Jaw | None, pin: Pin | None = None
 ) -> Labelling:
     """The teeth found on a mesh under one rotation."""
-    evidence = gather_evidence(model, rotated(mesh, rotation))
-    jaw = jaw or ("upper" if evidence.upper > 0 else "lower")
+    evidence = gather_evidence(model, rotated(mesh, rotation), jaw)
+    jaw = evidence.jaw
     crowns, numbering = _numbered(mesh, evidence, jaw, pin)
-    kept = np.flatnonzero(numbering.places != LEFT_OUT)
-    probabilities, places = share_faces(evidence, crowns, kept), numbering.places[kept]
+    kept = np.flatnonzero(numbering.slots != LEFT_OUT)
+    probabilities, slots = share_faces(evidence, crowns, kept), numbering.slots[kept]
     crown_of, certainty = kept.tolist(), [1.0] * len(kept)
-    beside_gap = beside_closed_gap(crowns.centres[kept], places, jaw)
-    for place, faces in find_remnants(mesh, evidence.probabilities, places).items():
+    beside_gap = beside_closed_gap(crowns.centres[kept], slots, jaw)
+    for slot, faces in find_remnants(mesh, evidence.probabilities, slots).items():
         probabilities = np.pad(probabilities, ((0, 0), (0, 1)))
-        probabilities[faces] *= 0.1
-        probabilities[faces, -1] = 0.9
+        probabilities[faces] *= 1 - _REMNANT_SHARE
+        probabilities[faces, -1] = _REMNANT_SHARE
         # Its number is right only if its neighbour's is.
-        crown_of.append(crown_of[np.abs(places - place).argmin()])
-        certainty.append(float(evidence.probabilities[faces, place + 1].mean()))
-        places, beside_gap = np.append(places, place), np.append(beside_gap, False)
+        crown_of.append(crown_of[np.abs(slots - slot).argmin()])
+        certainty.append(float(evidence.probabilities[faces, slot + 1].mean()))
+        slots, beside_gap = np.append(slots, slot), np.append(beside_gap, False)
     probabilities = without_islands(mesh, probabilities)
-    network = crowns.probabilities[np.arange(len(numbering.places)), numbering.places]
+    network = crowns.probabilities[np.arange(len(numbering.slots)), numbering.slots]
     if pin is not None:  # The network knows nothing of the pin, so its dissent is no cause for doubt.
         network = np.maximum(network, numbering.confidence)
-    features = place_features(
+    features = slot_features(
         numbering.confidence[crown_of] * certainty,
         network[crown_of] * certainty,
         np.bincount(probabilities.argmax(axis=1), mesh.areas, probabilities.shape[1])[1:],
         beside_gap,
     )
-    numbers = np.array([GINGIVA, *class_numbers(jaw)[places + 1]])
+    numbers = np.array([GINGIVA, *np.take(ARCH[jaw], slots)])
     return Labelling(probabilities, numbers, features, np.array(crown_of), jaw, rotation, evidence, crowns, numbering)
 
 
@@ -143,31 +151,9 @@ def turned_round(model: SegmentationModel, mesh: Mesh, labelling: Labelling, jaw
         turned = look_from(model, mesh, _HALF_TURN @ labelling.rotation, jaw).labels
     except NoTeeth:
         return {}
-    teeth = np.unique(labelling.labels[labelling.labels != GINGIVA]).tolist()
+    teeth = teeth_in(labelling.labels)
     moves = {number: int(np.bincount(turned[labelling.labels == number]).argmax()) for number in teeth}
     return moves if len({GINGIVA, *moves.values()}) == len(moves) + 1 else {}
-
-
-def gather_evidence(model: SegmentationModel, mesh: Mesh) -> Evidence:
-    """CrossTooth's mean answer for a mesh in the centred jaw frame and for its mirror image.
-
-    More passes in slightly other poses number no more teeth right, even on validation jaws whose numbers are uncertain.
-    """
-    answers = side_by_side(lambda mirrored: _answer(model, mesh, mirrored), [False, True])
-    probabilities, offsets, upper = ((one + other) / 2 for one, other in zip(*answers, strict=True))
-    upper = np.average(upper, weights=1.001 - probabilities[:, 0])
-    return Evidence(probabilities, mesh.centroids + offsets, float(upper), mesh.areas)
-
-
-@torch.inference_mode()
-def _answer(model: SegmentationModel, mesh: Mesh, mirrored: bool) -> tuple[np.ndarray, ...]:
-    """One pass: each face's class probabilities, its step to the crown's centre, and its log-odds of an upper jaw."""
-    inputs, _ = model.crosstooth.inputs(mesh.transformed(_MIRROR) if mirrored else mesh, cameras(model.config.views))
-    outputs = model.crosstooth(to_device(inputs, model.device))
-    probabilities, offsets = outputs.classes.softmax(dim=1).cpu().numpy(), outputs.offsets.cpu().numpy()
-    if mirrored:
-        probabilities, offsets = np.roll(probabilities[:, ::-1], 1, axis=1), offsets * [-1, 1, 1]
-    return probabilities, offsets, outputs.upper.cpu().numpy()
 
 
 def _numbered(mesh: Mesh, evidence: Evidence, jaw: Jaw, pin: Pin | None) -> tuple[Crowns, Numbering]:
@@ -176,8 +162,7 @@ def _numbered(mesh: Mesh, evidence: Evidence, jaw: Jaw, pin: Pin | None) -> tupl
         raise NoTeeth
     if pin is None:
         return crowns, number_crowns(crowns, jaw)
-    place = int(classes_of(np.array(pin[0]), jaw)) - 1
-    return crowns, number_crowns(crowns, jaw, (_pinned_crown(mesh, evidence, crowns, pin), place))
+    return crowns, number_crowns(crowns, jaw, (_pinned_crown(mesh, evidence, crowns, pin), slot_of(pin[0])))
 
 
 def _pinned_crown(mesh: Mesh, evidence: Evidence, crowns: Crowns, pin: Pin) -> int:

@@ -10,7 +10,7 @@ from scipy.special import expit
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.arch import pose_from_labels
-from dentalscan.teeth.numbers import Jaw
+from dentalscan.teeth.numbers import LABELS, Jaw
 
 # Millimetres. The widest second premolars of 3D-IOSSeg's training split measure 8.9 and 9.3.
 _WIDEST_PREMOLAR: dict[Jaw, float] = {"upper": 9.2, "lower": 9.8}
@@ -22,7 +22,7 @@ _QUADRANTS: dict[Jaw, tuple[int, int]] = {"upper": (10, 20), "lower": (30, 40)}
 
 def primary_by_size(mesh: Mesh, labels: np.ndarray, jaw: Jaw) -> dict[int, float]:
     """By permanent number, the probability that a canine or a premolar is really the primary tooth before it."""
-    areas = np.bincount(labels, mesh.areas, 50)
+    areas = np.bincount(labels, mesh.areas, LABELS)
     sides = [tens for tens in _QUADRANTS[jaw] if areas[tens + 5] > _WHOLE_CROWN]
     if not sides:
         return {}

@@ -10,7 +10,8 @@ import numpy as np
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike, system_path
-from dentalscan.mesh.mesh import transform_points, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import transform_points
 from dentalscan.teeth.notation import parse_tooth
 
 MAX_BYTES = 50_000_000

@@ -9,24 +9,29 @@ from scipy.ndimage import maximum_filter1d
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.frame import IDENTITY, degrees_between
 from dentalscan.abutment.implant.sources.exocad import read_library_config
-from dentalscan.abutment.site.surfaces import Samples, highest, sample_evenly
+from dentalscan.abutment.site.surfaces import Samples, sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.arrays import max_by, unit
 from dentalscan.mesh.io.reading import as_mesh
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.mesh import Mesh
 
 AXES = {f"{sign}{name}": int(f"{sign}1") * np.eye(3)["xyz".index(name)] for name in "zyx" for sign in "+-"}
 
 # All lengths are in millimetres.
 _HEAD = 3.0  # from the top: what the mucosa never hides
-_TOPS, _WIDTHS, _OFF_AXIS = (2.0, 25.0), (2.0, 12.0), 1.5  # what a scan body can be
-_LEAST_AREA = 8.0
-_STEP, _SECTORS = 0.1, 24  # of the outline
+_TOPS = (2.0, 25.0)  # the heights that a scan body can have
+_WIDTHS = (2.0, 12.0)  # the widths that it can have
+_OFF_AXIS = 1.5  # the most that its middle may lie from the file's axis
+_LEAST_AREA = 8.0  # square millimetres
+_STEP = 0.1  # between the heights of the outline
+_SECTORS = 24  # round the outline
 _SKIN = 0.4  # Samples further inside than this line the screw channel.
-_TURNS, _FLAT_DEPTH, _FLAT_SHARE = np.radians([45, 90, 180]), 0.15, 0.03
-_OWN = Frame(np.zeros(3), np.eye(3))
+_TURNS = np.radians([45, 90, 180])  # at which the head is compared with itself
+_FLAT_DEPTH = 0.15  # by which a turned head must stand out to show a flat
+_FLAT_SHARE = 0.03  # of the head's samples that must stand out so
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,14 +117,14 @@ def _sampled(name: str, file: Path | None, mesh: Mesh, axis: np.ndarray) -> Libr
     top = float(mesh.vertices[:, 2].max())
     samples = sample_evenly(mesh, 200, 30_000)
     samples = replace(samples, points=samples.points - [0, 0, top])[samples.points[:, 2] >= 0]
-    r, azimuth, z = _OWN.cylindrical(samples.points)
+    r, azimuth, z = IDENTITY.cylindrical(samples.points)
     step = (-z / _STEP).astype(int)
-    radii = maximum_filter1d(np.nan_to_num(highest(step, r, step.max() + 1)), 3)
+    radii = maximum_filter1d(np.nan_to_num(max_by(step, r, step.max() + 1)), 3)
     heights, known = -(np.arange(len(radii)) + 0.5) * _STEP, np.flatnonzero(np.bincount(step))[::-1]
     cell = step // 3 * _SECTORS + (azimuth / (2 * np.pi) * _SECTORS).astype(int) % _SECTORS
     level = np.abs(samples.normals[:, 2]) > 0.7
     # A head that was closed underneath has a floor that no scan shows.
-    outside = np.where(level, z > z.min() + _STEP, r > highest(cell, r, cell.max() + 1)[cell] - _SKIN)
+    outside = np.where(level, z > z.min() + _STEP, r > max_by(cell, r, cell.max() + 1)[cell] - _SKIN)
     bore = float(np.percentile(r[z > -2 * _STEP], 1))
     head = samples[(z > -_HEAD) & outside & (r > bore + _STEP)].thinned(200)
     if not len(head):

@@ -14,18 +14,19 @@ from dentalscan.abutment.site.patch import Patch
 from dentalscan.abutment.site.surfaces import Samples
 
 # All lengths are in millimetres.
-MOST_RESIDUAL = 0.1
+MOST_RESIDUAL = 0.1  # of the scan from its library file; a worse fit gives no position
 _MOST_ROUGH_DISTANCE = 0.35  # of the head from the scan, on average, after the rough fit
 _REACH = 0.5  # from the library's surface, within which the scan is held against it
 _MATCHED = 0.12  # A sample further along the surface from the library's nearest lies where the library has none.
 _PARALLEL = 0.8  # the cosine between normals of one surface
 _CHANNEL_MARGIN = 0.15  # Scanners close the screw channel with a guess.
 _JUDGED = 2.5  # below the top, which is always clear of the mucosa
-_SEEN_WITHIN, _SEEN_SHARE = 0.35, 0.75  # So much of the head must have been scanned.
+_SEEN_WITHIN = 0.35  # of the scan, for a point of the library's head to count as scanned
+_SEEN_SHARE = 0.75  # of the head that must have been scanned
 _SEARCHED = 3.0  # round the library's wall
 _TURNS = np.arange(12) * np.pi / 6
 _ROUGH, _FINE = annealing(2.0, 0.2, 7), annealing(0.3, 0.08, 6)
-_DAMPING = 0.1
+_DAMPING = 0.1  # of the fit, which would otherwise spin a nearly round head
 
 
 def register_library(patch: Patch, library: Library, axis: Frame) -> Hardware | None:

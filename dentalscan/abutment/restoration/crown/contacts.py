@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.restoration.crown.inference import Belief
-from dentalscan.abutment.restoration.crown.model import PLACE, TURN, ShapeModel
+from dentalscan.abutment.restoration.crown.model import POSITION, TURN, ShapeModel
 from dentalscan.abutment.restoration.crown.relief import advanced, dented, near, relieved
 from dentalscan.abutment.rings import ring_normals, signed_distances
 
@@ -14,14 +14,17 @@ CLEARANCE = 0.02  # mm that is left at a contact, so that no part of the crown e
 OCCLUSAL = "occlusal"  # the antagonist's name among the surfaces; the others are "mesial" and "distal"
 
 # All lengths are in millimetres.
-_SEARCH = 3.0
+_SEARCH = 3.0  # round a crown, within which a contact is looked for
 _PATCH = 0.04  # The points this near the closest one share a contact.
-_CONTACT_ERROR, _DOUBT_OF_GAP = 0.15, 0.25  # The wider a gap, the likelier it is that the tooth never touched there.
-_OCCLUSAL_ERROR, _DOUBT_OF_OCCLUSION = 0.2, 0.6
+_CONTACT_ERROR = 0.15  # the standard deviation of a contact with a neighbour
+_DOUBT_OF_GAP = 0.25  # added for each mm of gap, since the tooth may never have touched there
+_OCCLUSAL_ERROR = 0.2  # the standard deviation of a contact with the antagonist
+_DOUBT_OF_OCCLUSION = 0.6  # added to that for each mm of gap
 _AIM = 0.12  # The model's smooth crown stands this far back from a contact, which a small bulge then closes.
 _ROUNDS = 3
 _ERUPTION = 2.8  # the most by which a crown is taken to pierce its antagonist
-_WIDEST_CLOSED, _BULGE_REACH = 2.0, 1.8  # A wider gap is left open rather than closed with a bulge.
+_WIDEST_CLOSED = 2.0  # A wider gap is left open rather than closed with a bulge.
+_BULGE_REACH = 1.8  # over which such a bulge fades
 
 
 def seated(model: ShapeModel, belief: Belief, surfaces: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -40,7 +43,7 @@ def seated(model: ShapeModel, belief: Belief, surfaces: Mapping[str, np.ndarray]
             modes = np.einsum(
                 "kni,ni->nk", model.modes.reshape(len(model.modes), -1, 3)[:, nearest[patch]], facing @ turn
             )
-            rows.append(np.hstack([np.cross(at - state[PLACE], facing), facing, modes]).mean(0))
+            rows.append(np.hstack([np.cross(at - state[POSITION], facing), facing, modes]).mean(0))
             gaps.append(distances[patch].mean() - _AIM + rows[-1] @ (state - belief.mean))
             error, doubt = (
                 (_OCCLUSAL_ERROR, _DOUBT_OF_OCCLUSION) if name == OCCLUSAL else (_CONTACT_ERROR, _DOUBT_OF_GAP)

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.implant.fitting import annealing, robust_weights
-from dentalscan.abutment.restoration.crown.model import PLACE, TURN, ShapeModel, side_of
+from dentalscan.abutment.restoration.crown.model import POSITION, TURN, ShapeModel, side_of
 from dentalscan.abutment.rings import ring_normals, smoothed
 from dentalscan.abutment.site.surfaces import Samples, sample_evenly
 from dentalscan.mesh.mesh import transform_points
@@ -20,7 +20,9 @@ _SAMPLES = 400
 _SCALES = annealing(1.5, 0.3, 8)  # mm
 _STIFFNESS = np.geomspace(20, 0.08, len(_SCALES))  # The modes are let go once the pose has settled.
 _SLIDING = 0.02  # the weight of a distance along the surface, beside one across it
-_DETAIL_SIGMA, _DETAIL_PRIOR, _MOST_DETAIL = 1.0, 0.1, 0.6  # rings, samples at a point, and mm
+_DETAIL_SIGMA = 1.0  # rings over which a tooth's fine anatomy is smoothed
+_DETAIL_PRIOR = 0.1  # the share of the usual samples at a point at which its detail counts half
+_MOST_DETAIL = 0.6  # mm: a sample further from the model counts for little
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ def crown_samples(segmentation: Segmentation, tooth: int, count: int = _SAMPLES)
     """A tooth's surface on the +x side of the jaw frame, with outward normals."""
     crown = segmentation.mesh.submesh(segmentation.labels == tooth)
     samples, side = sample_evenly(crown, count, count), side_of(tooth)
-    outwards = side * np.sign(crown.bulge(np.arange(len(crown.faces))))
+    outwards = side * np.sign(crown.bulge())
     pose = segmentation.pose
     return Samples(
         transform_points(pose, samples.points) * side, samples.normals @ pose[:3, :3].T * outwards, samples.faces
@@ -52,7 +54,7 @@ def first_pose(segmentation: Segmentation, tooth: int, samples: Samples) -> np.n
 
 def fit_crown(model: ShapeModel, samples: Samples, pose: np.ndarray) -> CrownFit:
     """The likeliest pose and shape, from a rough `pose`."""
-    turn, place, weights = Rotation.from_rotvec(pose[TURN]).as_matrix(), pose[PLACE], np.zeros(len(model.modes))
+    turn, place, weights = Rotation.from_rotvec(pose[TURN]).as_matrix(), pose[POSITION], np.zeros(len(model.modes))
     modes = model.modes.reshape(len(weights), -1, 3)
     rings, normals, tree = model.mean, model.normals, None
     for step, (scale, stiffness) in enumerate(zip(_SCALES, _STIFFNESS, strict=True)):
@@ -70,7 +72,7 @@ def fit_crown(model: ShapeModel, samples: Samples, pose: np.ndarray) -> CrownFit
         change = np.linalg.solve(
             weighted @ jacobian + np.diag(prior), weighted @ distances - prior * np.append(np.zeros(6), weights)
         )
-        turn, place = turn @ Rotation.from_rotvec(change[TURN]).as_matrix(), place + turn @ change[PLACE]
+        turn, place = turn @ Rotation.from_rotvec(change[TURN]).as_matrix(), place + turn @ change[POSITION]
         weights = weights + change[6:]
         rings = model.shape(weights)
     state = np.concatenate([Rotation.from_matrix(turn).as_rotvec(), place, weights])

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from dentalscan.abutment.restoration.crown.fit import CrownFit
-from dentalscan.abutment.restoration.crown.model import MIRROR, MODES, PLACE, PLACES, SHARED, ArchModel, row_of
+from dentalscan.abutment.restoration.crown.model import MIRROR, MODES, POSITION, SHARED, TOOTH_TYPES, ArchModel, row_of
 from dentalscan.teeth.numbers import contralateral
 
 MOST_RESIDUAL = 0.2  # mm: a tooth that the model fits worse is prepared, broken or cut, and only its place counts
 
-_FRAME_TURN, _FRAME_SHIFT = 0.1, 5.0  # radians and mm by which the jaw frame itself may be off
+_FRAME_TURN = 0.1  # radians by which the jaw frame itself may be off
+_FRAME_SHIFT = 5.0  # mm by which it may be off
 _FIT_ERROR = np.array([0.015] * 3 + [0.06] * 3 + [0.25] * (SHARED - 6))
 _MISFIT_ERROR = np.array([1.0] * 3 + [1.0] * 3 + [10.0] * (SHARED - 6))
 _USUAL_SURPRISE = 30.0  # A squared Mahalanobis distance above this marks a tooth that is out of line.
@@ -52,7 +53,7 @@ def infer_crowns(
     prior = Belief(mean.ravel(), model.covariance + motions @ motions.T)
     for anchor in anchors:
         jacobian = np.zeros((len(anchor.errors), *mean.shape))
-        jacobian[:, row_of(anchor.tooth), PLACE] = anchor.directions
+        jacobian[:, row_of(anchor.tooth), POSITION] = anchor.directions
         jacobian = jacobian.reshape(len(jacobian), -1)
         prior = prior.updated(jacobian, anchor.directions @ anchor.point - jacobian @ prior.mean, anchor.errors)
 
@@ -95,9 +96,9 @@ def _frame_motions(mean: np.ndarray) -> np.ndarray:
     """(entries, 6) changes of all the states when the whole jaw turns or shifts by one standard deviation."""
     motions = np.zeros((*mean.shape, 6))
     for row, state in enumerate(mean):
-        side = np.ones(3) if row < PLACES else MIRROR
+        side = np.ones(3) if row < TOOTH_TYPES else MIRROR
         turns = _FRAME_TURN * np.diag(side * side[0])
         motions[row, :3, :3] = turns
-        motions[row, 3:6, :3] = np.cross(turns, state[PLACE]).T
+        motions[row, 3:6, :3] = np.cross(turns, state[POSITION]).T
         motions[row, 3:6, 3:] = _FRAME_SHIFT * np.diag(side)
     return motions.reshape(-1, 6)

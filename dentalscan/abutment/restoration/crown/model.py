@@ -1,7 +1,7 @@
 """The statistical model of crowns and arches, which `python -m Training crowns` learns.
 
 Everything is in the jaw frame, mirrored if need be so that the tooth is on the +x side. A crown's *state* is a rotation
-vector, the place of its origin, and the weights of its shape's modes in standard deviations.
+vector, the position of its origin, and the weights of its shape's modes in standard deviations.
 """
 
 import io
@@ -22,10 +22,12 @@ from dentalscan.teeth.numbers import Jaw, tooth_type
 
 SHIPPED_MODEL = RESOURCES / "weights" / "crowns.npz"
 FORMAT = 1
-RINGS, MODES = 32, 24
-POSE, TURN, PLACE, WEIGHTS = slice(0, 6), slice(0, 3), slice(3, 6), slice(6, None)
+RINGS = 32  # of points, from a crown's neck to its summit
+MODES = 24  # of variation in shape
+POSE, TURN, POSITION, WEIGHTS = slice(0, 6), slice(0, 3), slice(3, 6), slice(6, None)
 SHARED = 12  # of a state's first entries, which vary together over the arch
-KINDS, PLACES = 7, 8  # A third molar has the shape of a second.
+KINDS = 7  # of shape: a third molar has that of a second
+TOOTH_TYPES = 8  # in a quadrant
 MIRROR = np.array([-1.0, 1, 1])
 
 
@@ -51,14 +53,14 @@ class ShapeModel:
 
     def placed(self, state: np.ndarray) -> np.ndarray:
         """The rings for a state's weights, at its pose."""
-        return self.shape(state[WEIGHTS]) @ Rotation.from_rotvec(state[TURN]).as_matrix().T + state[PLACE]
+        return self.shape(state[WEIGHTS]) @ Rotation.from_rotvec(state[TURN]).as_matrix().T + state[POSITION]
 
 
 @dataclass(frozen=True, eq=False)
 class ArchModel:
     """A jaw's `shapes` from the central incisor back, and a Gaussian over the SHARED part of all its teeth's states.
 
-    `mean` is (PLACES, SHARED), for either side. `covariance` covers the +x side and then the mirrored -x side.
+    `mean` is (TOOTH_TYPES, SHARED), for either side. `covariance` covers the +x side and then the mirrored -x side.
     """
 
     shapes: tuple[ShapeModel, ...]
@@ -76,8 +78,8 @@ def side_of(tooth: int) -> np.ndarray:
 
 
 def row_of(tooth: int) -> int:
-    """A tooth's place among the 2 x PLACES of the covariance."""
-    return tooth_type(tooth) - 1 + (0 if side_of(tooth)[0] > 0 else PLACES)
+    """A tooth's row among the 2 x TOOTH_TYPES of the covariance."""
+    return tooth_type(tooth) - 1 + (0 if side_of(tooth)[0] > 0 else TOOTH_TYPES)
 
 
 def save_model(path: Path, model: Mapping[Jaw, ArchModel]) -> None:

@@ -10,24 +10,27 @@ from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, 
 from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
 from dentalscan.abutment.restoration.crown.mirroring import towards_mirrored
-from dentalscan.abutment.restoration.crown.model import PLACE, ArchModel, load_model, side_of
+from dentalscan.abutment.restoration.crown.model import POSITION, ArchModel, load_model, side_of
 from dentalscan.abutment.restoration.crown.relief import advanced, near, relieved
 from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.site.surfaces import faces_within, sample_evenly
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh, transform_points, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.arch import typical_widths
 from dentalscan.teeth.numbers import ARCH, GINGIVA, contralateral, slot_of
 
 _MOST_FITS = 10  # teeth that are fitted for each missing one
 _LEAST_AREA = 20.0  # square millimetres of a tooth that is worth fitting
-_DETAIL_SHARE, _DETAIL_SAMPLES = 0.7, 3000  # of the opposite tooth's fine anatomy
+_DETAIL_SHARE = 0.7  # of the opposite tooth's fine anatomy that is carried over
+_DETAIL_SAMPLES = 3000  # from which that anatomy is read
 _IMPLANT_ERRORS = np.array([2.0, 3.0])  # mm between an implant and its crown, along the arch and across it
 _GAP_ERRORS = np.array([0.8, 5.0])  # and between the middle of a single gap and its crown
 _SQUEEZED = 0.72  # A span that has shrunk to this share of its teeth's usual width holds fewer of them.
-_BOX, _DENSITY = ((-10, -9, -9), (10, 9, 12)), 30.0  # mm about a site, and samples to the square millimetre
+_BOX = ((-10, -9, -9), (10, 9, 12))  # corners in mm about a site, within which the surroundings are sampled
+_DENSITY = 30.0  # samples to the square millimetre
 MOST_MOVED = 3.0  # mm
 _KEPT = MOST_MOVED + 0.5  # mm round a crown, within which its surroundings are kept
 _PLANE = np.stack(np.meshgrid(*[np.arange(-7, 7, 0.3)] * 2), axis=-1).reshape(-1, 2)  # mm
@@ -158,7 +161,7 @@ def _crown(
     def expected(number: int) -> np.ndarray:
         return transform_points(to_scan(number), model.shape_of(number).placed(beliefs[number].mean))
 
-    frame = replace(site.frame, origin=transform_points(to_scan(tooth), beliefs[tooth].mean[PLACE]))
+    frame = replace(site.frame, origin=transform_points(to_scan(tooth), beliefs[tooth].mean[POSITION]))
     faces = faces_within(segmentation.mesh, frame, *_BOX)
     faces = faces[segmentation.labels[faces] != GINGIVA]
     teeth = sample_evenly(segmentation.mesh.submesh(faces), _DENSITY)

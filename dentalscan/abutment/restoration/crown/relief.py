@@ -4,13 +4,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dentalscan.abutment.rings import ring_normals, signed_distances, smoothed
-from dentalscan.abutment.site.surfaces import highest
-from dentalscan.mesh.mesh import unit
+from dentalscan.mesh.arrays import max_by, unit
 
 _TOLERANCE = 0.01  # mm
 _REACH = 0.8  # mm over which a dent fades, and further for a deep one
 _MOST_STEP = 0.8  # mm in one round
-_ROUNDS, _MOST_CENTRES = 10, 120
+_ROUNDS = 10  # of denting, after which what is left stays
+_MOST_CENTRES = 120  # dents in one round
 _STRIDE = 0.4  # mm: less than the thickness of an incisal edge
 
 
@@ -65,7 +65,7 @@ def _bent(
         normals = ring_normals(rings)
         distances, nearest = signed_distances(rings, normals, points)
         lacking = margins + sign * distances
-        need = np.nan_to_num(highest(nearest, lacking, rings[..., 0].size))
+        need = np.nan_to_num(max_by(nearest, lacking, rings[..., 0].size))
         centres = np.flatnonzero(need > _TOLERANCE)
         if not len(centres):
             break

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dentalscan.abutment.frame import Frame, degrees_between
+from dentalscan.abutment.frame import IDENTITY, Frame, degrees_between
 from dentalscan.abutment.measure.sections import BEARINGS, on_bearings
 from dentalscan.abutment.parts.demands import Check, Demands
 from dentalscan.abutment.parts.retention_checks import access_verdict
@@ -33,7 +33,8 @@ from dentalscan.abutment.restoration.custom.seating import covering, joined_to, 
 from dentalscan.abutment.restoration.custom.settings import DEPTHS, CustomSettings
 from dentalscan.abutment.restoration.custom.solids import bored
 from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
-from dentalscan.mesh.mesh import Mesh, unit
+from dentalscan.mesh.arrays import unit
+from dentalscan.mesh.mesh import Mesh
 from dentalscan.teeth.numbers import is_anterior
 
 _STRAIGHT_WITHIN = 12.0  # degrees from the crown's axis, within which the post stays on the implant's
@@ -42,7 +43,6 @@ _BELOW_INTERFACE = 15.0  # mm to which the body is carried down, for the interfa
 _MOST_RAISED = {True: 2.5, False: 1.0}  # mm, by whether an antagonist is there to stop the crown
 _MOST_RAISED_EDGE = 0.3  # mm: an incisal edge must stay in line with its neighbours
 _SPARE = 0.02  # mm
-_OWN = Frame(np.zeros(3), np.eye(3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +130,7 @@ def _with_axis(
         else:
             radii, heights = drawn_margin(frame.local(np.asarray(settings.margin, float)), base)
         margin = on_bearings(np.arange(BEARINGS), radii, heights)
-        about = _OWN.moved(np.array([0, 0, heights.mean()]), axis)
+        about = IDENTITY.moved(np.array([0, 0, heights.mean()]), axis)
         hollow = float(base.hollow(heights.min() + LEAST_COVER))
         least = hollow + rules.wall_least + _SPARE if is_straight else _NARROWEST_ANGLED
         joined = about.local(joined_to(proposed, margin))
@@ -144,8 +144,7 @@ def _with_axis(
     room = room_in_crown(plan)
     if deepest or (room < rules.post_least and settings.margin is None and not settings.depths):
         # A technician gains the post's height under the mucosa first, as far as the retention allows.
-        most = rules.margin_depth_most_cement if retention == "cement" else rules.margin_depth_most_screw
-        spare = max(most - 2 * demands.rim_error - max(DEPTHS.values()), 0)
+        spare = max(rules.deepest_margin(retention) - 2 * demands.rim_error - max(DEPTHS.values()), 0)
         margin, about, plan = planned(spare if deepest else min(rules.post_least - room, spare))
         room = room_in_crown(plan)
     seat = base.interface.top + rules.wall_least - margin[:, 2].mean() if base.interface else 0
@@ -190,7 +189,7 @@ def _with_axis(
         "chamfer": float((np.hypot(*plan.margin[:, :2].T) - about.cylindrical(post[CHAMFER_RINGS - 1])[0]).min()),
         "taper": settings.taper,
         "post_height": float(height),
-        "post_angle": degrees_between(axis, _OWN.up),
+        "post_angle": degrees_between(axis, IDENTITY.up),
         "channel_diameter": 2 * base.channel,
         "wall_thickness": wall,
     }

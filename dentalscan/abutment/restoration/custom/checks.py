@@ -20,7 +20,7 @@ def margin_depth(margin: np.ndarray, demands: Demands, retention: Retention) -> 
     rules, rim = demands.rules, demands.measurements.rim
     assert rim is not None
     depths = rim.heights - margin[:, 2]
-    most = rules.margin_depth_most_cement if retention == "cement" else rules.margin_depth_most_screw
+    most = rules.deepest_margin(retention)
     shallow, deep = (bearing_name(int(bearing), demands.tooth) for bearing in (depths.argmin(), depths.argmax()))
     if depths.max() > most + SLACK:
         return "fail", f"the {deep} margin lies {depths.max():.1f} mm under the mucosa, more than {most:g} mm"
@@ -78,10 +78,7 @@ def wall_thickness(wall: float, demands: Demands) -> Verdict:
 def clearance(rings: np.ndarray, demands: Demands) -> Verdict:
     """The distance to the neighbours, and to a like abutment on each other implant."""
     points = rings.reshape(-1, 3)
-    rooms = {
-        f"the implant at {other.tooth}": 2 * ((points - other.middle) @ other.normal).min()
-        for other in demands.measurements.other_implants
-    }
+    rooms = {f"the implant at {other.tooth}": other.room(points) for other in demands.measurements.other_implants}
     if len(demands.teeth):
         rooms["the nearest tooth or its root"] = cKDTree(points, balanced_tree=False).query(demands.teeth)[0].min()
     if not rooms:

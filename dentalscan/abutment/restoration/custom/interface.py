@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dentalscan.abutment.frame import Frame
+from dentalscan.abutment.frame import IDENTITY, Frame
 from dentalscan.abutment.implant.sources.library import AXES, upright
 from dentalscan.abutment.pose import ImplantPose
-from dentalscan.abutment.site.surfaces import highest, sample_evenly
+from dentalscan.abutment.site.surfaces import sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.files.paths import PathLike
+from dentalscan.mesh.arrays import max_by
 from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.repair import repair
@@ -18,9 +19,10 @@ from dentalscan.mesh.topology import border_sides, components
 
 # All lengths are in millimetres.
 FAR = 40.0  # beyond any abutment
-_RADII, _LEVELS = (1.2, 4.0), (-12.0, 12.0)  # what an interface can be
-_ROUND_WITHIN = 0.1
-_STEP = 0.1
+_RADII = (1.2, 4.0)  # that an interface's outer edge can have
+_LEVELS = (-12.0, 12.0)  # above the platform, between which an interface lies
+_ROUND_WITHIN = 0.1  # of a circle lies its outer edge
+_STEP = 0.1  # between the heights of its outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +83,9 @@ def load_interface(given: PathLike | Mesh, axis: np.ndarray = AXES["+z"]) -> Int
     void = _closed(void, loops[1], [([1, 1, 1], FAR)]) if len(loops) == 2 else void
     channel = float(radius[loops[1]].max()) if len(loops) == 2 else None
 
-    r, _, z = Frame(np.zeros(3), np.eye(3)).cylindrical(sample_evenly(mesh, 300, 20_000).points)
+    r, _, z = IDENTITY.cylindrical(sample_evenly(mesh, 300, 20_000).points)
     steps = ((z - z.min()) / _STEP).astype(int)
-    radii = np.nan_to_num(highest(steps, r, steps.max() + 1))
+    radii = np.nan_to_num(max_by(steps, r, steps.max() + 1))
     heights = z.min() + (np.arange(len(radii)) + 0.5) * _STEP
     top = heights[np.abs(radii - (channel or 0)) > _STEP].max(initial=0)
     return Interface(

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter, minimum_filter
 from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS
 from dentalscan.abutment.restoration.custom.settings import CHAMFER_RANGE, TAPER_RANGE, CustomSettings
 from dentalscan.abutment.rings import ring_normals, signed_distances
-from dentalscan.abutment.site.surfaces import highest
+from dentalscan.mesh.arrays import max_by
 
 # All lengths are in millimetres.
 CHAMFER_RINGS, WALL_RINGS = 4, 12
@@ -106,5 +106,5 @@ def _inside_crown(crown: np.ndarray, directions: np.ndarray, levels: np.ndarray)
     count = int(np.ptp(levels) / _LEVEL) + 3
     rows = [np.clip((z - levels.min()) / _LEVEL + 1.5, 0, count - 1).astype(int) for z in (points[:, 2], levels)]
     inside = (rows[0] > 0) & (rows[0] < count - 1)
-    grid = -highest((rows[0] * BEARINGS + bearing(points))[inside], -r[inside], count * BEARINGS).reshape(count, -1)
+    grid = -max_by((rows[0] * BEARINGS + bearing(points))[inside], -r[inside], count * BEARINGS).reshape(count, -1)
     return minimum_filter(np.nan_to_num(grid, nan=np.inf), 3, mode=("nearest", "wrap"))[rows[1], bearing(directions)]

@@ -1,12 +1,15 @@
 """Cutting the screw channel and the interface out of a body, with manifold3d."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dentalscan.abutment.restoration.custom.interface import FAR
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
+
+if TYPE_CHECKING:
+    from manifold3d import Manifold
 
 _SEGMENTS = 48
 _FINEST = 1e-3  # mm: a shorter edge would vanish in an STL file, and leave it open
@@ -29,10 +32,10 @@ def bored(body: Mesh, channel: float | None, void: Mesh | None) -> Mesh:
     return Mesh(np.array(mesh.vert_properties[:, :3]), np.array(mesh.tri_verts, np.int64))
 
 
-def _solid(mesh: Mesh) -> Any:
+def _solid(mesh: Mesh) -> "Manifold":
     from manifold3d import Manifold, Mesh64
 
-    mesh = mesh if mesh.bulge(np.arange(len(mesh.faces))) > 0 else mesh.inside_out()
+    mesh = mesh.wound_outwards()
     solid = Manifold(Mesh64(np.array(mesh.vertices, np.float64, order="C"), np.array(mesh.faces, np.uint64, order="C")))
     if solid.is_empty():
         raise DentalScanError("the interface's surface is torn or folded; ask its maker for a sound file")

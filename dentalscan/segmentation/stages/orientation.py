@@ -12,7 +12,7 @@ from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_devic
 
 
 @dataclass(frozen=True)
-class Bearing:
+class Orientation:
     """The rotation from a scan into the jaw frame, with the log-odds that it is inside out and that it holds
     both jaws. `agreement` is the length of the mean vote for the front: one if every patch agrees in every pose."""
 
@@ -22,12 +22,12 @@ class Bearing:
     agreement: float
 
 
-def find_bearing(model: SegmentationModel, mesh: Mesh) -> Bearing:
+def find_orientation(model: SegmentationModel, mesh: Mesh) -> Orientation:
     """Vote in the four poses along the principal axes, then once more in the pose that those agree on."""
     axes = snapped_rotation(principal_axes(mesh))
     first = np.mean(side_by_side(lambda turn: _vote(model, mesh, turn @ axes), HALF_TURNS), axis=0)
     votes = (first + 2 * _vote(model, mesh, _rotation(first))) / 3
-    return Bearing(_rotation(votes), float(votes[6]), float(votes[7]), float(np.linalg.norm(first[3:6])))
+    return Orientation(_rotation(votes), float(votes[6]), float(votes[7]), float(np.linalg.norm(first[3:6])))
 
 
 @torch.inference_mode()

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dentalscan.errors import DentalScanError, DiskFull
-from dentalscan.files.placing import Made
-from dentalscan.files.publishing import Place, gathering
+from dentalscan.files.placing import FinishedFiles
+from dentalscan.files.publishing import Destination, gathering
 from dentalscan.study.job import Job
 
 THUMBNAIL_SIZE = 320
@@ -22,24 +22,24 @@ class Assignment:
     index: int
     job: Job
     scan: Path
-    place: Place
+    destination: Destination
     thumbnail: str | None
 
 
 # A case's finished files, or why there are none.
-Answer = Made | DentalScanError
+Answer = FinishedFiles | DentalScanError
 
 
-def perform(task: Assignment, progress: object = None) -> Answer:
+def perform(assignment: Assignment, progress: object = None) -> Answer:
     """Run a case in a new folder, so that a second attempt cannot meet what a killed one left. Never raises."""
-    place = replace(task.place, folder=task.place.folder / secrets.token_hex(4))
+    destination = replace(assignment.destination, folder=assignment.destination.folder / secrets.token_hex(4))
     try:
-        with gathering(place) as made:
-            result = task.job.run(task.scan, place.folder, place.stem)
-        if task.thumbnail:
+        with gathering(destination) as made:
+            result = assignment.job.run(assignment.scan, destination.folder, destination.stem)
+        if assignment.thumbnail:
             from dentalscan.mesh.render.picture import save_picture
 
-            save_picture(place.folder / task.thumbnail, result.draw(THUMBNAIL_SIZE))
+            save_picture(destination.folder / assignment.thumbnail, result.draw(THUMBNAIL_SIZE))
     except DiskFull as error:
         return DiskFull(str(error))
     except DentalScanError as error:

@@ -12,6 +12,7 @@ from dentalscan.mesh.repair import on_repaired, repair
 from dentalscan.mesh.topology import border_sides, components, edge_keys, edges, graph, half_edges, paired_sides
 from dentalscan.segmentation.corrections.editing import require_in_jaw
 from dentalscan.segmentation.result import Segmentation
+from dentalscan.teeth.arch import teeth_in
 from dentalscan.teeth.numbers import GINGIVA
 
 _TALLEST_CROWN = 14.0  # mm
@@ -75,7 +76,7 @@ def _reshape(segmentation: Segmentation, number: int, inside: np.ndarray) -> Seg
         tree = cKDTree(mesh.centroids[others], balanced_tree=False, compact_nodes=False)
         labels[freed] = labels[others][tree.query(mesh.centroids[freed])[1]]
     labels[inside] = number
-    remaining = set(np.unique(labels).tolist()) - {number}
+    remaining = set(teeth_in(labels)) - {number}
     confidence = {tooth: probability for tooth, probability in segmentation.confidence.items() if tooth in remaining}
     drawn = segmentation.drawn & remaining | {number}
     return replace(segmentation, labels=labels, confidence=confidence, corrected=True, drawn=drawn)
