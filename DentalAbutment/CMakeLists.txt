@@ -8,19 +8,20 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}Lib/display.py
   ${MODULE_NAME}Lib/edits.py
   ${MODULE_NAME}Lib/following.py
-  ${MODULE_NAME}Lib/inputs.py
   ${MODULE_NAME}Lib/logic.py
   ${MODULE_NAME}Lib/making.py
   ${MODULE_NAME}Lib/nodes.py
+  ${MODULE_NAME}Lib/panel/__init__.py
+  ${MODULE_NAME}Lib/panel/inputs.py
+  ${MODULE_NAME}Lib/panel/restoration.py
+  ${MODULE_NAME}Lib/panel/result.py
+  ${MODULE_NAME}Lib/panel/revising.py
+  ${MODULE_NAME}Lib/panel/staging.py
+  ${MODULE_NAME}Lib/panel/widget.py
   ${MODULE_NAME}Lib/restoration_display.py
-  ${MODULE_NAME}Lib/restoration_panel.py
   ${MODULE_NAME}Lib/restoring.py
-  ${MODULE_NAME}Lib/result.py
-  ${MODULE_NAME}Lib/revising.py
   ${MODULE_NAME}Lib/selftest.py
-  ${MODULE_NAME}Lib/staging.py
   ${MODULE_NAME}Lib/stored.py
-  ${MODULE_NAME}Lib/widget.py
   )
 
 set(MODULE_PYTHON_RESOURCES

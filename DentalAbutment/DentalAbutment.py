@@ -5,10 +5,10 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from DentalAbutmentLib import DentalAbutmentLogic
 from DentalAbutmentLib.following import watch_designs
+from DentalAbutmentLib.panel.staging import register_layout
+from DentalAbutmentLib.panel.widget import DentalAbutmentWidget
 from DentalAbutmentLib.restoring import watch_handles
 from DentalAbutmentLib.selftest import DentalAbutmentTest
-from DentalAbutmentLib.staging import register_layout
-from DentalAbutmentLib.widget import DentalAbutmentWidget
 
 # In a clone, the imports above are what makes dentalscan importable.
 # isort: split

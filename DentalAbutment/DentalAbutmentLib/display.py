@@ -1,8 +1,10 @@
 """Writing a design into its nodes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import slicer
@@ -33,6 +35,10 @@ from dentalscan.scene.mrml.nodes import (
     unlist,
 )
 from dentalscan.scene.mrml.views import show_section
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLMarkupsNode, vtkMRMLModelNode, vtkMRMLNode
+
 
 # Invoked on the scene when a design's nodes have changed.
 DESIGN_CHANGED = 61_001
@@ -85,7 +91,7 @@ def arrange(nodes: DesignNodes) -> None:
         keep_to_sections(nodes.implant)
 
 
-def keep_to_sections(markups: Any) -> None:
+def keep_to_sections(markups: vtkMRMLMarkupsNode) -> None:
     """Show points in 3D and the two sections only. A drag in another slice view would pull them into its plane."""
     scene, display = markups.GetScene(), markups.GetDisplayNode()
     sections = (scene.GetSingletonNode(name, "vtkMRMLSliceNode") for name in SECTION_VIEWS)
@@ -94,7 +100,7 @@ def keep_to_sections(markups: Any) -> None:
         display.AddViewNodeID(view.GetID())
 
 
-def set_surface(model: Any, mesh: Mesh, point_arrays: dict[str, np.ndarray] | None = None) -> None:
+def set_surface(model: vtkMRMLModelNode, mesh: Mesh, point_arrays: dict[str, np.ndarray] | None = None) -> None:
     """Give a model a mesh that is in world RAS."""
     model.SetAndObservePolyData(to_polydata(replace(mesh, vertices=world_to_local(model, mesh.vertices)), point_arrays))
 
@@ -110,9 +116,10 @@ def _show_handles(nodes: DesignNodes, handles: np.ndarray) -> None:
 def _name_handles(nodes: DesignNodes) -> None:
     """Slicer names a point that is placed by hand after its node."""
     names = _("Funnel floor") if nodes.is_resting else _("Platform"), _("Axis")
-    for index, name in enumerate(names[: len(nodes.handles)]):
-        if nodes.implant.GetNthControlPointLabel(index) != name:
-            nodes.implant.SetNthControlPointLabel(index, name)
+    if line := nodes.implant:
+        for index, name in enumerate(names[: len(nodes.handles)]):
+            if line.GetNthControlPointLabel(index) != name:
+                line.SetNthControlPointLabel(index, name)
 
 
 def show_design(nodes: DesignNodes, design: Design, whole: bool) -> None:
@@ -231,14 +238,14 @@ def _show_rim(nodes: DesignNodes, design: Design) -> None:
     model.SetAndObservePolyData(polydata)
 
 
-def _style_rim(node: Any) -> None:
+def _style_rim(node: vtkMRMLNode) -> None:
     node.SetSelectable(False)
     node.GetDisplayNode().SetColor(_GREEN)
     node.GetDisplayNode().SetLighting(False)
     node.GetDisplayNode().SetLineWidth(4)
 
 
-def _style_line(node: Any) -> None:
+def _style_line(node: vtkMRMLNode) -> None:
     node.SetLocked(True)
     display = node.GetDisplayNode()
     display.SetGlyphScale(1.0)
@@ -249,7 +256,7 @@ def _style_line(node: Any) -> None:
     display.SetPointLabelsVisibility(True)
 
 
-def _style_implant(node: Any) -> None:
+def _style_implant(node: vtkMRMLNode) -> None:
     display = node.GetDisplayNode()
     display.SetSelectedColor(1, 0.2, 0.8)
     display.SetGlyphScale(2.2)
@@ -260,7 +267,7 @@ def _style_implant(node: Any) -> None:
     display.SetSnapMode(display.SnapModeUnconstrained)
 
 
-def style_as_metal(node: Any, colour: tuple[float, float, float] = (0.72, 0.75, 0.8)) -> None:
+def style_as_metal(node: vtkMRMLNode, colour: tuple[float, float, float] = (0.72, 0.75, 0.8)) -> None:
     """Make an abutment's model shine, and show it in the sections."""
     display = node.GetDisplayNode()
     display.SetColor(*colour)

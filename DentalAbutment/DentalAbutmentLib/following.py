@@ -1,11 +1,14 @@
 """Keeping a design true to the scene: when the implant, a scan or the labels change or go, it is measured again."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
 from DentalAbutmentLib import display, edits
@@ -23,6 +26,10 @@ from dentalscan.scene.mrml.models import landmarks
 from dentalscan.scene.mrml.nodes import memory, remove_with_results
 from dentalscan.scene.mrml.observing import after_removals, observe_once, open_panels
 from dentalscan.scene.segmenting import TEETH_CHANGED
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLMarkupsNode, vtkMRMLModelNode, vtkMRMLNode, vtkMRMLScene
+
 
 _SAME = 1e-3  # mm
 
@@ -88,10 +95,8 @@ def current_design(nodes: DesignNodes) -> Design:
 def _measure(nodes: DesignNodes, case: Case) -> Design:
     others = {other.tooth: other for other in case.others}
     others |= {each.tooth: OtherImplant.at(each.tooth, pose) for each in _neighbours(nodes) if (pose := each.pose)}
-    motion = edits.crown_motion(nodes)
-    crown = case.crown if motion is None else case.crown.moved(motion)
-    edited = replace(case, crown=crown, others=tuple(others[tooth] for tooth in sorted(others)))
-    return design_at(edited, nodes.pose if nodes.is_moved else case.pose)
+    edited = replace(case, others=tuple(others[tooth] for tooth in sorted(others)))
+    return design_at(edited.with_crown_moved(edits.crown_motion(nodes)), nodes.pose if nodes.is_moved else case.pose)
 
 
 def update(nodes: DesignNodes, whole: bool = True) -> Design | None:
@@ -131,7 +136,7 @@ def is_dragged(nodes: DesignNodes) -> bool:
     return bool(nodes.implant and memory(nodes.implant).get("grabbed"))
 
 
-def update_scan(scan: Any, whole: bool = True) -> None:
+def update_scan(scan: vtkMRMLModelNode, whole: bool = True) -> None:
     """Show each design on a scan, checked against the others, and attend to them from now on."""
     for nodes in designs_in(scan.GetScene()):
         if nodes.scan is scan:
@@ -139,7 +144,7 @@ def update_scan(scan: Any, whole: bool = True) -> None:
     watch_designs(scan.GetScene())
 
 
-def watch_designs(scene: Any) -> None:
+def watch_designs(scene: vtkMRMLScene) -> None:
     """Attend to every design, also in scenes that are opened later."""
     observe_once(scene, scene.EndImportEvent, watch_designs)
     after_removals(scene, _on_removed)
@@ -191,14 +196,14 @@ def _neighbours(nodes: DesignNodes) -> list[DesignNodes]:
     return [each for each in designs_in(nodes.parameters.GetScene()) if each.scan is nodes.scan and each != nodes]
 
 
-def _on_teeth_changed(scan: Any) -> None:
+def _on_teeth_changed(scan: vtkMRMLModelNode) -> None:
     for nodes in designs_in(scan.GetScene()):
         if nodes.scan is scan:
             memory(nodes.parameters).pop("found", None)
             _update_or_postpone(nodes)
 
 
-def _on_removed(scene: Any) -> None:
+def _on_removed(scene: vtkMRMLScene) -> None:
     for nodes in designs_in(scene):
         if is_changing(nodes):
             return
@@ -207,13 +212,13 @@ def _on_removed(scene: Any) -> None:
     _follow(scene, None)
 
 
-def _on_moved(node: Any) -> None:
+def _on_moved(node: vtkMRMLNode) -> None:
     if memory(node).get("grabbed"):
         hold_frame()
     _follow(node.GetScene(), node)
 
 
-def _follow(scene: Any, moved: Any) -> None:
+def _follow(scene: vtkMRMLScene, moved: vtkMRMLNode | None) -> None:
     designs = designs_in(scene)
     if any(map(is_changing, designs)):
         return
@@ -225,11 +230,11 @@ def _follow(scene: Any, moved: Any) -> None:
                 show_sections(nodes)
 
 
-def _on_grabbed(line: Any) -> None:
+def _on_grabbed(line: vtkMRMLMarkupsNode) -> None:
     memory(line)["grabbed"] = True
 
 
-def _on_released(line: Any) -> None:
+def _on_released(line: vtkMRMLMarkupsNode) -> None:
     memory(line)["grabbed"] = False
     for nodes in designs_in(line.GetScene()):
         if nodes.implant is line:
@@ -249,5 +254,5 @@ def _arrangement(nodes: DesignNodes) -> np.ndarray:
     return pdist(np.concatenate([_placement(nodes), *(each.handles for each in (nodes, *_neighbours(nodes)))]))
 
 
-def _same(first: Any, second: np.ndarray) -> bool:
-    return np.shape(first) == second.shape and np.allclose(first, second, rtol=0, atol=_SAME)
+def _same(first: ArrayLike | None, second: np.ndarray) -> bool:
+    return first is not None and np.shape(first) == second.shape and np.allclose(first, second, rtol=0, atol=_SAME)

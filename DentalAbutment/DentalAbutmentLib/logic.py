@@ -1,10 +1,12 @@
 """Designing abutments in a scene."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +20,8 @@ from dentalscan.abutment.pipeline import as_asked, named_teeth
 from dentalscan.abutment.pose import entered_pose
 from dentalscan.abutment.prescription import prescribe
 from dentalscan.files.paths import PathLike
+from dentalscan.progress import Progress
 from dentalscan.scene.background import jobs
-from dentalscan.scene.background.jobs import Progress
 from dentalscan.scene.background.task import Steps
 from dentalscan.scene.logic import Logic, study_steps
 from dentalscan.scene.mrml.labels import read_labels
@@ -27,6 +29,9 @@ from dentalscan.scene.segmenting import case_steps
 from dentalscan.segmentation.pipeline import segment
 from dentalscan.study import AbutmentJob, Study
 from dentalscan.teeth.numbers import Jaw
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode, vtkMRMLScene
 
 
 class DentalAbutmentLogic(Logic):
@@ -40,25 +45,32 @@ class DentalAbutmentLogic(Logic):
         print(logic.result(nodes).summary)
     """
 
-    def __init__(self, scene: Any = None) -> None:
+    def __init__(self, scene: vtkMRMLScene | None = None) -> None:
         super().__init__(scene)
         following.watch_designs(self.scene)
         restoring.watch_handles(self.scene)
 
     def design(
         self,
-        modelNode: Any,
+        modelNode: vtkMRMLModelNode,
         tooth: int | Sequence[int] | Literal["all"] | None = None,
         system: str | None = None,
         series: str | None = None,
         *,
         progress: Progress | None = None,
         **options: Any,
-    ) -> Any:
-        """Segment if needed, design, and return the result nodes. `design_steps` lists the options.
+    ) -> DesignNodes | list[DesignNodes]:
+        """Segment if needed, design, and return the result nodes. An earlier design for the same tooth is replaced.
 
-        With no `tooth`, the scan must have one implant or gap. Several teeth, or "all", give a list of result nodes.
-        An earlier design for the same tooth is replaced.
+        Args:
+            modelNode: The jaw with the implant.
+            tooth: An FDI number, or None if the scan has one implant or gap. Several numbers, or "all", give a list.
+            system, series: The implant's connection, as the catalogue names it. Without them, no part is ranked.
+            options: Those of `design_steps`.
+
+        Example::
+
+            nodes = logic.design(lower, 46, "OSSTEM", "R", antagonist=upper, probe="lingual:3")
         """
         made = self.start(self.design_steps(modelNode, tooth, system, series, **options)).wait(progress)
         first = made[0] if isinstance(made, list) else made
@@ -68,13 +80,13 @@ class DentalAbutmentLogic(Logic):
 
     def design_steps(
         self,
-        modelNode: Any,
+        modelNode: vtkMRMLModelNode,
         tooth: int | Sequence[int] | Literal["all"] | None = None,
         system: str | None = None,
         series: str | None = None,
         *,
-        antagonist: Any = None,
-        tissue_scan: Any = None,
+        antagonist: vtkMRMLModelNode | None = None,
+        tissue_scan: vtkMRMLModelNode | None = None,
         retention: str | None = None,
         crown_material: str | None = None,
         catalogue: PathLike | None = None,
@@ -84,7 +96,7 @@ class DentalAbutmentLogic(Logic):
         jaw: Jaw | None = None,
         device: str = "auto",
         **position: Any,
-    ) -> Steps[Any]:
+    ) -> Steps[DesignNodes | list[DesignNodes]]:
         """`antagonist` and `tissue_scan` are model nodes. The rest are as for `dentalscan.design_abutment`.
 
         `position` is its `scan_body`, `scan_body_axis`, `implant_positions`, `healing_abutment`, `probe`, `platform`,
@@ -102,7 +114,15 @@ class DentalAbutmentLogic(Logic):
         return made[0] if single else made
 
     def revise(self, nodes: DesignNodes, *, progress: Progress | None = None, **changes: Any) -> None:
-        """Make a design again with some of its inputs changed. `revise_steps` lists them."""
+        """Make a design again with some of its inputs changed.
+
+        Args:
+            changes: Those of `revise_steps`.
+
+        Example::
+
+            logic.revise(nodes, retention="screw")
+        """
         self.start(self.revise_steps(nodes, **changes)).wait(progress)
 
     def revise_steps(
@@ -134,12 +154,14 @@ class DentalAbutmentLogic(Logic):
                 scan, designs, given, companions, files, keep_moves=position is None, keep_choice=True
             )
 
-    def number_case_steps(self, modelNode: Any, *, jaw: Jaw | None = None, **options: Any) -> Steps[list[str]]:
+    def number_case_steps(
+        self, modelNode: vtkMRMLModelNode, *, jaw: Jaw | None = None, **options: Any
+    ) -> Steps[list[str]]:
         """Number the model and the other jaws of its case where needed. Returns why any of those others was refused."""
         yield from making.numbering_steps(modelNode, jaw=jaw, **options)
         return (yield from case_steps(modelNode, **options))
 
-    def implant_jaw_steps(self, scans: Sequence[Any]) -> Steps[Any]:
+    def implant_jaw_steps(self, scans: Sequence[vtkMRMLModelNode]) -> Steps[vtkMRMLModelNode]:
         """The one of some numbered scans that is likeliest to hold the implant."""
         return scans[(yield partial(jobs.implant_jaw, [read_labels(scan) for scan in scans]))]
 
@@ -154,7 +176,17 @@ class DentalAbutmentLogic(Logic):
     def design_cases(
         self, cases: PathLike | Iterable[PathLike], out: PathLike, *, progress: Progress | None = None, **options: Any
     ) -> Study:
-        """Do what `dentalscan abutment` does with a CSV list of cases, or with folders and files."""
+        """Do what `dentalscan abutment` does. Nothing is added to the scene.
+
+        Args:
+            cases: CSV lists of cases, folders or scans.
+            out: The folder for the results.
+            options: Those of `design_cases_steps`.
+
+        Example::
+
+            study = logic.design_cases("cases.csv", "reports", system="OSSTEM", series="R")
+        """
         return self.start(self.design_cases_steps(cases, out, **options)).wait(progress)
 
     def design_cases_steps(
@@ -163,7 +195,7 @@ class DentalAbutmentLogic(Logic):
         """`options` are those of `AbutmentJob`, and a list's columns override them. Points are in each file's axes."""
         return study_steps(AbutmentJob(**options), cases, out, workers)
 
-    def designs(self, modelNode: Any) -> dict[int, DesignNodes]:
+    def designs(self, modelNode: vtkMRMLModelNode) -> dict[int, DesignNodes]:
         """The designs on a scan by tooth, for instance in a scene that was reopened."""
         return {nodes.tooth: nodes for nodes in designs_in(self.scene) if nodes.scan is modelNode}
 
@@ -172,7 +204,17 @@ class DentalAbutmentLogic(Logic):
         return following.current_design(nodes)
 
     def move_implant(self, nodes: DesignNodes, platform: ArrayLike, axis: ArrayLike) -> Design:
-        """Do what dragging the implant line does. `axis` is a direction towards the crown."""
+        """Do what dragging the implant line does.
+
+        Args:
+            platform: The platform's centre.
+            axis: The direction towards the crown.
+
+        Example::
+
+            pose = logic.result(nodes).pose
+            deeper = logic.move_implant(nodes, pose.platform - pose.axis, pose.axis)
+        """
         with following.changing(nodes):
             display.show_implant(nodes, entered_pose(platform, axis))
             following.update_scan(nodes.scan)
@@ -211,7 +253,16 @@ class DentalAbutmentLogic(Logic):
     def save_report(
         self, nodes: DesignNodes | Sequence[DesignNodes], folder: PathLike, exports: Iterable[str] = ()
     ) -> list[Path]:
-        """Write the JSON file of each design on one scan, any `exports` as for `write_design`, and one report."""
+        """Write the JSON file of each design, any solids, and one report.
+
+        Args:
+            nodes: One design, or several on one scan.
+            exports: Any of "crown", "abutment" and "healing".
+
+        Example::
+
+            files = logic.save_report(nodes, "reports", ["crown"])
+        """
         designs, stem = making.to_report(nodes)
         return write_design(designs, Path(folder), stem, exports)
 

@@ -1,12 +1,14 @@
 """The steps from a scene's models to designs that are kept in it."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import slicer
@@ -23,6 +25,7 @@ from dentalscan.abutment.pipeline import with_interface
 from dentalscan.abutment.prescription import Prescription
 from dentalscan.abutment.scans import Scans, input_files
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.io.reading import as_mesh
 from dentalscan.scene.application import _, one_frame
 from dentalscan.scene.background import jobs
@@ -32,8 +35,11 @@ from dentalscan.scene.mrml.labels import read_labels
 from dentalscan.scene.mrml.models import file_space, file_stem, landmarks, ras_to, world_mesh
 from dentalscan.scene.segmenting import segmentation_steps
 
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode
 
-def read_position(model: Any, prescription: Prescription, given: Mapping[str, Any]) -> Position:
+
+def read_position(model: vtkMRMLModelNode, prescription: Prescription, given: Mapping[str, Any]) -> Position:
     """Check and read `design`'s keywords for the implants' positions."""
     interface = given.get("interface")
     sources = position_sources(
@@ -51,14 +57,14 @@ def read_position(model: Any, prescription: Prescription, given: Mapping[str, An
     return Position(sources, files, paths, loaded, surface)
 
 
-def companions_of(model: Any, *models: Any) -> dict[str, Any]:
+def companions_of(model: vtkMRMLModelNode, *models: vtkMRMLModelNode | None) -> dict[str, vtkMRMLModelNode]:
     """The antagonist and the tissue scan by role, where given."""
     if any(each is model for each in models):
         raise DentalScanError(_("The antagonist and the tissue scan must be other models than the scan"))
     return {role: each for role, each in zip(COMPANIONS, models, strict=True) if each}
 
 
-def numbering_steps(model: Any, **options: Any) -> Steps[None]:
+def numbering_steps(model: vtkMRMLModelNode, **options: Any) -> Steps[None]:
     """Segment a model unless it has usable labels."""
     try:
         read_labels(model)
@@ -67,16 +73,16 @@ def numbering_steps(model: Any, **options: Any) -> Steps[None]:
 
 
 def finding_steps(
-    model: Any,
+    model: vtkMRMLModelNode,
     prescription: Prescription,
     position: Position,
-    companions: dict[str, Any],
-    files: dict[str, Any],
+    companions: dict[str, vtkMRMLModelNode],
+    files: Mapping[str, PathLike | None],
     device: str,
 ) -> Steps[tuple[Design, ...]]:
     """Design in the worker. `files` are the catalogue, the rules and the weights."""
 
-    def state() -> list[Any]:
+    def state() -> list[object]:
         places = [each.GetScene() and landmarks(each).tolist() for each in (model, *companions.values())]
         return [*places, read_labels(model).labels.tobytes()]
 
@@ -91,16 +97,16 @@ def finding_steps(
 
 
 def keeping_steps(
-    model: Any,
+    model: vtkMRMLModelNode,
     designs: Sequence[Design],
     position: Position,
-    companions: dict[str, Any],
-    files: dict[str, Any],
+    companions: dict[str, vtkMRMLModelNode],
+    files: Mapping[str, PathLike | None],
     keep_moves: bool = False,
     keep_choice: bool = False,
 ) -> Steps[list[DesignNodes]]:
     """Store and show designs, in place of any for the same teeth."""
-    lists = {name: files[name] and os.path.abspath(files[name]) for name in ("catalogue", "rules")}
+    lists = {name: os.path.abspath(path) if (path := files[name]) else None for name in ("catalogue", "rules")}
     made = [design_nodes(model, design.tooth) for design in designs]
     with contextlib.ExitStack() as stack:
         for nodes, design in zip(made, designs, strict=True):
@@ -138,7 +144,7 @@ def to_report(nodes: DesignNodes | Sequence[DesignNodes]) -> tuple[list[Design],
     return designs, file_stem(chosen[0].scan)
 
 
-def _file_to_world(model: Any) -> np.ndarray:
+def _file_to_world(model: vtkMRMLModelNode) -> np.ndarray:
     """The 4 x 4 matrix from the coordinates of a model's file to world RAS."""
     to_world = vtkMatrix4x4()
     if parent := model.GetParentTransformNode():

@@ -1,8 +1,11 @@
 """The nodes of one design. They belong to its parameter node, and are listed in a folder under the scan."""
 
+from __future__ import annotations
+
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +26,20 @@ from dentalscan.scene.mrml.nodes import (
     share_transform,
 )
 
+if TYPE_CHECKING:
+    from slicer import (
+        vtkMRMLFolderDisplayNode,
+        vtkMRMLMarkupsClosedCurveNode,
+        vtkMRMLMarkupsFiducialNode,
+        vtkMRMLMarkupsLineNode,
+        vtkMRMLModelNode,
+        vtkMRMLNode,
+        vtkMRMLScene,
+        vtkMRMLScriptedModuleNode,
+        vtkMRMLTableNode,
+    )
+
+
 FORMAT = 1
 COMPANIONS = ("antagonist", "tissue_scan")
 LINE = "line "
@@ -34,10 +51,10 @@ _UNMOVED = 0.02  # mm within which the implant line still counts as lying where 
 class DesignNodes:
     """A view of the scene as it is now: a node that does not exist at present is None."""
 
-    parameters: Any
+    parameters: vtkMRMLScriptedModuleNode
 
     @property
-    def scan(self) -> Any:
+    def scan(self) -> vtkMRMLModelNode:
         """The segmented model."""
         return owner_of(self.parameters)
 
@@ -47,52 +64,52 @@ class DesignNodes:
         return int(self.parameters.GetParameter("tooth"))
 
     @property
-    def table(self) -> Any:
+    def table(self) -> vtkMRMLTableNode | None:
         """Each size and measurement, with its source."""
         return find_child(self.parameters, "values")
 
     @property
-    def parts(self) -> Any:
+    def parts(self) -> vtkMRMLTableNode | None:
         """The table of the stock parts that fit, best first."""
         return find_child(self.parameters, "parts")
 
     @property
-    def implant(self) -> Any:
+    def implant(self) -> vtkMRMLMarkupsLineNode | None:
         """The movable line from the platform along the axis. Without a position it rests in the funnel, or is empty."""
         return find_child(self.parameters, "implant")
 
     @property
-    def preview(self) -> Any:
+    def preview(self) -> vtkMRMLModelNode | None:
         """The chosen part at true size."""
         return find_child(self.parameters, "preview")
 
     @property
-    def crown(self) -> Any:
+    def crown(self) -> vtkMRMLModelNode | None:
         """The proposed crown, with its clearance at each point. It is made when the restoration is first shown."""
         return find_child(self.parameters, "crown")
 
     @property
-    def custom(self) -> Any:
+    def custom(self) -> vtkMRMLModelNode | None:
         """The custom abutment, if it is sound."""
         return find_child(self.parameters, "custom")
 
     @property
-    def margin(self) -> Any:
+    def margin(self) -> vtkMRMLMarkupsClosedCurveNode | None:
         """The closed curve of the custom abutment's margin, which can be dragged."""
         return find_child(self.parameters, "margin")
 
     @property
-    def crown_handle(self) -> Any:
+    def crown_handle(self) -> vtkMRMLMarkupsFiducialNode | None:
         """The point by which the crown is dragged."""
         return find_child(self.parameters, "crown handle")
 
     @property
-    def rim(self) -> Any:
+    def rim(self) -> vtkMRMLModelNode | None:
         """The mucosa's rim round the implant, where it was seen."""
         return find_child(self.parameters, "rim")
 
     @property
-    def folder(self) -> Any:
+    def folder(self) -> vtkMRMLFolderDisplayNode | None:
         """The design's folder in the Data module, whose eye shows or hides all of it."""
         return find_child(self.parameters, FOLDER)
 
@@ -138,7 +155,7 @@ class DesignNodes:
         return _pose(self.found_handles)
 
     @property
-    def lines(self) -> dict[str, Any]:
+    def lines(self) -> dict[str, vtkMRMLMarkupsLineNode]:
         """A locked line for each measured length."""
         lines = ((role_of(node) or "", node) for node in children(self.parameters))
         return {
@@ -148,13 +165,13 @@ class DesignNodes:
         }
 
     @property
-    def companions(self) -> dict[str, Any]:
+    def companions(self) -> dict[str, vtkMRMLModelNode]:
         """The antagonist and the tissue scan, where given."""
         return {
             role: node for role in COMPANIONS if (node := self.parameters.GetNodeReference(role)) and node.GetScene()
         }
 
-    def child(self, role: str, kind: str, name: str, style: Any = None) -> Any:
+    def child(self, role: str, kind: str, name: str, style: Callable[[vtkMRMLNode], None] | None = None) -> vtkMRMLNode:
         """One of the design's nodes, made if need be."""
         node = child(self.parameters, role, kind, f"{self.tooth} {name}", style)
         if node.IsA("vtkMRMLTransformableNode"):
@@ -167,7 +184,7 @@ class DesignNodes:
             raise DentalScanError(_("This design was made by a newer DentalScan; update the extension"))
         return json.loads(self.parameters.GetParameter(name) or "null")
 
-    def write(self, name: str, value: Any) -> None:
+    def write(self, name: str, value: object) -> None:
         """Set a parameter to JSON."""
         self.parameters.SetParameter(name, json.dumps(value))
 
@@ -180,7 +197,7 @@ def _same(first: np.ndarray, second: np.ndarray) -> bool:
     return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=_UNMOVED)
 
 
-def design_nodes(scan: Any, tooth: int) -> DesignNodes:
+def design_nodes(scan: vtkMRMLModelNode, tooth: int) -> DesignNodes:
     """The design for a tooth of a scan, made if need be."""
     name = _("{scan} abutment {tooth}").format(scan=scan.GetName(), tooth=tooth)
     parameters = child(scan, f"{_DESIGN}{tooth}", "vtkMRMLScriptedModuleNode", name)
@@ -189,7 +206,7 @@ def design_nodes(scan: Any, tooth: int) -> DesignNodes:
     return DesignNodes(parameters)
 
 
-def designs_in(scene: Any) -> list[DesignNodes]:
+def designs_in(scene: vtkMRMLScene) -> list[DesignNodes]:
     """Every design whose scan is still there."""
     nodes = nodes_of(scene, "vtkMRMLScriptedModuleNode")
     designs = [DesignNodes(node) for node in nodes if (role_of(node) or "").startswith(_DESIGN)]

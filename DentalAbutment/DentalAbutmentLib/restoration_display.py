@@ -1,6 +1,8 @@
 """Writing a design's crown and custom abutment into its nodes."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import slicer
@@ -17,6 +19,10 @@ from dentalscan.abutment.restoration.restoration import FURTHEST
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.nodes import memory, remove, set_points
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLMarkupsNode, vtkMRMLModelNode
+
 
 CLEARANCE = "Clearance"
 _MARGIN_POINTS = 12  # A multiple of four, so that each section holds two of them.
@@ -70,7 +76,7 @@ def handle_place(case: Case) -> np.ndarray:
     return crown.rings[-1].mean(axis=0) + _HANDLE_ABOVE * crown.axis + _HANDLE_MESIAL * case.site.axes[0]
 
 
-def _style_crown(nodes: DesignNodes, model: Any) -> None:
+def _style_crown(nodes: DesignNodes, model: vtkMRMLModelNode) -> None:
     colours = nodes.child("clearance colours", "vtkMRMLColorTableNode", _("clearance colours"))
     with slicer.util.NodeModify(colours):
         colours.SetTypeToUser()
@@ -90,11 +96,11 @@ def _style_crown(nodes: DesignNodes, model: Any) -> None:
         display.SetSliceIntersectionThickness(2)
 
 
-def _style_custom(model: Any) -> None:
+def _style_custom(model: vtkMRMLModelNode) -> None:
     style_as_metal(model, (0.85, 0.7, 0.35))
 
 
-def _style_margin(curve: Any) -> None:
+def _style_margin(curve: vtkMRMLMarkupsNode) -> None:
     _style_points(curve)
     display = curve.GetDisplayNode()
     display.SetGlyphScale(1.6)
@@ -102,12 +108,12 @@ def _style_margin(curve: Any) -> None:
     display.SetPointLabelsVisibility(False)
 
 
-def _style_handle(point: Any) -> None:
+def _style_handle(point: vtkMRMLMarkupsNode) -> None:
     _style_points(point)
     point.GetDisplayNode().SetVisibility2D(False)  # It lies in neither section, and a drag there would pull it in.
 
 
-def _style_points(markups: Any) -> None:
+def _style_points(markups: vtkMRMLMarkupsNode) -> None:
     keep_to_sections(markups)
     display = markups.GetDisplayNode()
     display.SetSelectedColor(0.1, 0.8, 0.95)

@@ -1,8 +1,10 @@
 """Editing a design's crown and custom abutment, by call or by dragging their handles."""
 
+from __future__ import annotations
+
 import contextlib
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import slicer
@@ -17,6 +19,9 @@ from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import hold_frame
 from dentalscan.scene.mrml.nodes import memory, owner_of, placed_points
 from dentalscan.scene.mrml.observing import observe_once
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLMarkupsNode, vtkMRMLScene
 
 
 def show(nodes: DesignNodes) -> None:
@@ -47,7 +52,7 @@ def move_crown(nodes: DesignNodes, motion: np.ndarray | None) -> None:
     show(nodes)
 
 
-def watch_handles(scene: Any) -> None:
+def watch_handles(scene: vtkMRMLScene) -> None:
     """Attend to every margin and crown handle, also to those that are made or opened later."""
     for event in (scene.EndImportEvent, DESIGN_CHANGED):
         observe_once(scene, event, watch_handles)
@@ -58,16 +63,16 @@ def watch_handles(scene: Any) -> None:
             observe_once(handle, handle.PointEndInteractionEvent, _on_released)
 
 
-def _on_grabbed(handle: Any) -> None:
+def _on_grabbed(handle: vtkMRMLMarkupsNode) -> None:
     memory(handle)["grabbed"] = True
 
 
-def _on_released(handle: Any) -> None:
+def _on_released(handle: vtkMRMLMarkupsNode) -> None:
     memory(handle)["grabbed"] = False
     following.update(DesignNodes(owner_of(handle)))
 
 
-def _on_dragged(handle: Any) -> None:
+def _on_dragged(handle: vtkMRMLMarkupsNode) -> None:
     """Only a drag counts, since the points also change when the design does and when the scan is moved."""
     nodes = DesignNodes(owner_of(handle))
     if not memory(handle).get("grabbed") or following.is_changing(nodes):

@@ -16,6 +16,7 @@ class DentalAbutmentTest(ScriptedLoadableModuleTest):
         self.delayDisplay("Designing on the sample case")
         logic, (scan, antagonist) = DentalAbutmentLogic(), load_sample()
         nodes = logic.design(scan, 36, "OSSTEM", "R", antagonist=antagonist)
+        assert not isinstance(nodes, list)
         self.assertIsNotNone(nodes.preview)
         cuff, pose = float(nodes.parameters.GetParameter("transgingival")), logic.result(nodes).pose
         assert pose is not None

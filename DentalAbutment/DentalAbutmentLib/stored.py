@@ -1,7 +1,10 @@
 """What a scene keeps of a design, so that it can be measured again without torch, also on another computer."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from DentalAbutmentLib.nodes import COMPANIONS, DesignNodes
 from dentalscan.abutment.case import Case, find_cases
@@ -16,12 +19,17 @@ from dentalscan.abutment.prescription import prescribe
 from dentalscan.abutment.restoration.custom.interface import Interface, load_interface
 from dentalscan.abutment.scans import InputFile, Scans
 from dentalscan.abutment.ssa3d.prediction import SIZES, Estimate, Prediction
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.mesh.polydata import to_polydata
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.labels import read_labels
 from dentalscan.scene.mrml.models import landmark_frame, local_mesh, world_mesh
 from dentalscan.scene.mrml.nodes import child, find_child, remove
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode
+
 
 # The arguments of `prescribe` that a design keeps.
 PRESCRIBED = ("system", "series", "retention", "crown_material", "catalogue", "rules")
@@ -43,11 +51,15 @@ class Position:
 
 
 def store(
-    nodes: DesignNodes, case: Case, position: Position, lists: dict[str, Any], companions: dict[str, Any]
+    nodes: DesignNodes,
+    case: Case,
+    position: Position,
+    lists: Mapping[str, PathLike | None],
+    companions: dict[str, vtkMRMLModelNode],
 ) -> None:
     """Keep a design's inputs. `lists` holds the paths of the catalogue and the rules."""
     parameters, source = nodes.parameters, source_at(position.sources, nodes.tooth)
-    request = {name: getattr(case.prescription, name) for name in PRESCRIBED if name not in lists} | lists
+    request = {name: getattr(case.prescription, name) for name in PRESCRIBED if name not in lists} | dict(lists)
     request["healing_abutment"] = astuple(source) if isinstance(source, HealingAbutment) else None
     request["probe"] = astuple(source) if isinstance(source, Probe) else None
     request["entered"] = isinstance(source, ImplantPose | RecordedPositions)

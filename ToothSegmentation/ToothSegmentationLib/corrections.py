@@ -1,6 +1,8 @@
 """The panel's Correct section, which acts on the tooth chosen on the chart."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.nodes import find_child, remove
@@ -12,11 +14,13 @@ from dentalscan.teeth.notation import label
 from dentalscan.teeth.numbers import ARCH, PRIMARY, in_slot, jaw_of, slot_of
 
 if TYPE_CHECKING:
+    from slicer import vtkMRMLMarkupsCurveNode
+
     from ToothSegmentationLib.widget import ToothSegmentationWidget
 
 
 class Corrections:
-    def __init__(self, panel: "ToothSegmentationWidget") -> None:
+    def __init__(self, panel: ToothSegmentationWidget) -> None:
         self._panel, self._ui, self._logic, self._chart = panel, panel.ui, panel.logic, panel.chart
         self._shown: int | None = None
         ui, logic = panel.ui, panel.logic
@@ -52,10 +56,13 @@ class Corrections:
         self._shown = chosen if chosen in present else None
         ui.toothFrame.enabled = ui.deleteButton.enabled = chosen in present
         ui.mergeButton.enabled = len(present) > 1
-        drawing = bool(teeth and chosen and self.curve)
+        curve = self.curve
+        drawing = bool(teeth and chosen and curve)
         ui.drawFrame.visible, ui.editFrame.visible = drawing, not drawing
         ui.drawButton.enabled = bool(teeth and chosen)
-        ui.removePointButton.enabled = ui.redrawButton.enabled = drawing and self.curve.GetNumberOfControlPoints() > 0
+        ui.removePointButton.enabled = ui.redrawButton.enabled = bool(
+            drawing and curve and curve.GetNumberOfControlPoints()
+        )
         ui.drawLabel.text = (
             _("Click along the right border, only where it is wrong. Start and end on the present border.")
             if chosen in present
@@ -66,7 +73,7 @@ class Corrections:
         ui.redoButton.enabled = bool(teeth and history(scan).future)
 
     @property
-    def curve(self) -> Any:
+    def curve(self) -> vtkMRMLMarkupsCurveNode | None:
         """The border that is being drawn, or None."""
         return find_child(self._panel.scan, "stretch") if self._panel.scan else None
 
@@ -119,7 +126,8 @@ class Corrections:
         self._logic.stretch_curve(self._panel.scan).RemoveAllControlPoints()
 
     def _remove_point(self) -> None:
-        self.curve.RemoveNthControlPoint(self.curve.GetNumberOfControlPoints() - 1)
+        if curve := self.curve:
+            curve.RemoveNthControlPoint(curve.GetNumberOfControlPoints() - 1)
 
     def _redraw(self) -> None:
         self._logic.move_border(self._panel.scan, self._tooth, self.curve)

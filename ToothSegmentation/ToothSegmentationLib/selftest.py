@@ -15,7 +15,9 @@ class ToothSegmentationTest(ScriptedLoadableModuleTest):
     def test_the_sample_is_segmented_and_a_correction_is_undone(self) -> None:
         self.delayDisplay("Segmenting the sample scan")
         logic, (scan, _antagonist) = ToothSegmentationLogic(), load_sample()
-        segments = logic.segment(scan).segmentation.GetSegmentation()
+        node = logic.segment(scan).segmentation
+        assert node is not None
+        segments = node.GetSegmentation()
         result = logic.result(scan)
         self.assertEqual(result.jaw, "lower")
         self.assertIn(36, result.missing)

@@ -1,9 +1,11 @@
 """The ToothSegmentation panel."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import slicer
@@ -23,11 +25,15 @@ from dentalscan.teeth.numbers import ARCH, GINGIVA, jaw_of, successor
 from ToothSegmentationLib.corrections import Corrections
 from ToothSegmentationLib.logic import ToothSegmentationLogic
 
+if TYPE_CHECKING:
+    from qt import QWidget
+    from slicer import vtkMRMLModelNode, vtkMRMLNode
+
 
 class ToothSegmentationWidget(Panel):
     logic: ToothSegmentationLogic
 
-    def build(self) -> tuple[Sequence[Any], Sequence[Any]]:
+    def build(self) -> tuple[Sequence[QWidget], Sequence[QWidget]]:
         ui, self.logic = self.ui, ToothSegmentationLogic()
         self.chart = ToothChart(ui.chartFrame, self._on_tooth)
         self.corrections = Corrections(self)
@@ -55,7 +61,7 @@ class ToothSegmentationWidget(Panel):
         ui.exportButton.enabled = bool(teeth and ui.exportPath.currentPath and self._exports())
         self.corrections.show_state(teeth if self.task is None else None, notation)
 
-    def on_scan_chosen(self, previous: Any) -> None:
+    def on_scan_chosen(self, previous: vtkMRMLModelNode | None) -> None:
         super().on_scan_chosen(previous)
         if previous and previous.GetScene():
             remove(find_child(previous, "stretch"))
@@ -66,7 +72,7 @@ class ToothSegmentationWidget(Panel):
         else:
             self.chart.select(None if number == GINGIVA else number)
 
-    def shown_nodes(self) -> Sequence[Any]:
+    def shown_nodes(self) -> Sequence[vtkMRMLNode | None]:
         return [self.corrections.curve] if self.chart.selected else []
 
     def apply(self, pin: tuple[int, Sequence[float]] | None = None) -> None:

@@ -1,7 +1,7 @@
 """Everything about one implant's design that stays the same when its position is changed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -45,6 +45,10 @@ class Case:
     others: tuple[OtherImplant, ...] = ()
     prediction: Prediction | None = None
     settings: CustomSettings = field(default_factory=CustomSettings)
+
+    def with_crown_moved(self, motion: np.ndarray | None) -> "Case":
+        """The case with its crown under a 4 x 4 matrix, if there is one."""
+        return self if motion is None else replace(self, crown=self.crown.moved(motion))
 
     @property
     def crown_axis(self) -> np.ndarray:

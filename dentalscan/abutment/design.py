@@ -132,7 +132,7 @@ class Design:
         case = replace(self.case, settings=settings or self.case.settings)
         if crown_motion is None:
             return replace(self, case=case)
-        return replace(design_at(replace(case, crown=case.crown.moved(crown_motion)), self.pose), choice=self.choice)
+        return replace(design_at(case.with_crown_moved(crown_motion), self.pose), choice=self.choice)
 
     def choose(self, rank: int) -> "Design":
         """The design with another of its `parts` as the chosen one. The best is 0."""

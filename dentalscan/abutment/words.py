@@ -8,6 +8,8 @@ from dentalscan.teeth.numbers import is_anterior, jaw_of
 # What a user may write, and the side that it means.
 SIDE_NAMES = {side: side for side in ("buccal", "lingual", "mesial", "distal")}
 SIDE_NAMES |= {"labial": "buccal", "facial": "buccal", "palatal": "lingual"}
+# The sides on the left and the right of each section.
+SECTION_SIDES = {"buccolingual": ("lingual", "buccal"), "mesiodistal": ("distal", "mesial")}
 _ROUND = (
     "mesial",
     "mesio{buccal}",

@@ -24,6 +24,14 @@ def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
     return u @ np.diag([1, 1, np.sign(np.linalg.det(u @ vt))]) @ vt
 
 
+def rigid_fit(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The rigid 4 x 4 matrix that takes (N, 3) points nearest to others, by the Kabsch algorithm."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = nearest_rotation((target - target.mean(axis=0)).T @ (source - source.mean(axis=0)))
+    matrix[:3, 3] = target.mean(axis=0) - matrix[:3, :3] @ source.mean(axis=0)
+    return matrix
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
     """(V, 3) float vertices in millimetres and (F, 3) integer faces. Neither is changed in place.

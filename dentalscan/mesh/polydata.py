@@ -1,11 +1,9 @@
 """Between `Mesh` and `vtkPolyData`. Everything is copied, so neither side outlives the other's memory."""
 
-from typing import Any
-
 import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkPoints
-from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkFieldData, vtkPolyData
 
 from dentalscan.mesh.io.contents import Arrays, triangulate
 from dentalscan.mesh.mesh import Mesh
@@ -51,7 +49,7 @@ def triangles(polydata: vtkPolyData) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(faces), np.concatenate(ids)
 
 
-def add_arrays(data: Any, arrays: Arrays) -> None:
+def add_arrays(data: vtkFieldData, arrays: Arrays) -> None:
     """Put arrays last in point, cell or field data, in order, in place of any with the same names."""
     for name, values in arrays.items():
         array = numpy_to_vtk(values, deep=True)
@@ -60,7 +58,7 @@ def add_arrays(data: Any, arrays: Arrays) -> None:
         data.AddArray(array)
 
 
-def arrays_of(data: Any) -> dict[str, np.ndarray]:
+def arrays_of(data: vtkFieldData) -> dict[str, np.ndarray]:
     """The named numeric arrays of point, cell or field data."""
     arrays = (data.GetArray(index) for index in range(data.GetNumberOfArrays()))
     return {

@@ -18,7 +18,7 @@ from dentalscan.files.atomic import explaining
 from dentalscan.process.serving import LOG, PROGRESS, REPLY, REQUEST, collect, post
 
 _PROGRAM = "import sys; sys.path[:1] = sys.argv[2:]; from dentalscan.process.serving import serve; serve(sys.argv[1])"
-_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _LOG_BYTES = 8000
 # How a kill shows: by itself, through a shell, and through PythonSlicer or Windows, which both report 1.
 _KILLED = (-9, 137, 1)
@@ -121,7 +121,7 @@ class Child:
                 stderr=log,
                 env={**os.environ, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1", **self._environment},
                 start_new_session=True,
-                creationflags=_NO_WINDOW,
+                creationflags=NO_WINDOW,
             )
         atexit.register(self.stop)
 
@@ -131,7 +131,7 @@ def _kill_tree(process: "subprocess.Popen[bytes]") -> None:
     if sys.platform == "win32":
         if process.poll() is None:
             command = ["taskkill", "/F", "/T", "/PID", str(process.pid)]
-            subprocess.run(command, capture_output=True, creationflags=_NO_WINDOW)
+            subprocess.run(command, capture_output=True, creationflags=NO_WINDOW)
             process.kill()
     else:
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -1,8 +1,10 @@
 """The desktop application, where there is one. The `slicer-core` wheel has MRML but no application."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import slicer
 
@@ -14,6 +16,10 @@ except ImportError:
         return text
 
 
+if TYPE_CHECKING:
+    from slicer import vtkMRMLScene
+
+
 __all__ = ["_", "default_scene", "has_application", "hold_frame", "one_frame", "process_events", "soon"]
 
 
@@ -22,7 +28,7 @@ def has_application() -> bool:
     return hasattr(slicer, "app")
 
 
-def default_scene() -> Any:
+def default_scene() -> vtkMRMLScene:
     """The application's scene, or a new one."""
     return slicer.mrmlScene if has_application() else slicer.vtkMRMLScene()
 

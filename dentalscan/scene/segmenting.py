@@ -1,11 +1,13 @@
 """Segmenting a model and changing the result, with undo. Both modules go through here."""
 
+from __future__ import annotations
+
 import contextlib
 from collections import deque
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _, one_frame
@@ -27,7 +29,11 @@ from dentalscan.scene.mrml.models import landmarks, require_surface, source_of, 
 from dentalscan.scene.mrml.nodes import memory
 from dentalscan.scene.mrml.teeth import TeethNodes, show_teeth
 from dentalscan.segmentation.result import Segmentation
-from dentalscan.teeth.notation import label
+from dentalscan.teeth.notation import parse_notation
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode
+
 
 # Invoked on a model when its labels and the nodes that show them have changed.
 TEETH_CHANGED = 61_000
@@ -42,27 +48,27 @@ class History:
     future: deque[Packed] = field(default_factory=deque)
 
 
-def history(model: Any) -> History:
+def history(model: vtkMRMLModelNode) -> History:
     """The model's undo and redo lists, whichever panel or script made the changes."""
     return memory(model).setdefault("history", History())
 
 
-def has_corrections(model: Any) -> bool:
+def has_corrections(model: vtkMRMLModelNode) -> bool:
     """Whether the user has changed the model's result."""
     return record_of(model).get("corrected", False)
 
 
-def notation_of(model: Any) -> str:
+def notation_of(model: vtkMRMLModelNode) -> str:
     """The numbering in which the model's teeth are shown."""
     return record_of(model).get("notation", "FDI")
 
 
 def segmentation_steps(
-    model: Any, numbering: str | None = None, discard_corrections: bool = False, **options: Any
+    model: vtkMRMLModelNode, numbering: str | None = None, discard_corrections: bool = False, **options: Any
 ) -> Steps[TeethNodes]:
     """Segment a model in the worker. `options` are those of `dentalscan.segment`."""
     mesh = world_mesh(model)
-    numbering = _known(numbering or notation_of(model))
+    numbering = parse_notation(numbering or notation_of(model))
     _protect_corrections(model, discard_corrections)
     labelled = _labelled_file(model) if options.get("pin") is None else None
     segmentation = yield partial(jobs.segment, model.GetName(), mesh, labelled=labelled, **options)
@@ -73,7 +79,7 @@ def segmentation_steps(
     )
 
 
-def case_steps(model: Any, **options: Any) -> Steps[list[str]]:
+def case_steps(model: vtkMRMLModelNode, **options: Any) -> Steps[list[str]]:
     """Segment those other jaw scans of the model's case that have no numbers yet. Returns why any was refused."""
     refusals = []
     for other in other_jaw_scans(model):
@@ -91,7 +97,9 @@ def case_steps(model: Any, **options: Any) -> Steps[list[str]]:
     return refusals
 
 
-def change(model: Any, segmentation: Segmentation, corrected: bool, notation: str | None = None) -> TeethNodes:
+def change(
+    model: vtkMRMLModelNode, segmentation: Segmentation, corrected: bool, notation: str | None = None
+) -> TeethNodes:
     """Replace the model's result, so that `undo` brings back the one it had."""
     with contextlib.suppress(DentalScanError):  # There is nothing to go back to.
         history(model).past.append(packed_on(model))
@@ -99,22 +107,22 @@ def change(model: Any, segmentation: Segmentation, corrected: bool, notation: st
     return _store(model, segmentation, corrected, notation)
 
 
-def undo(model: Any) -> TeethNodes:
+def undo(model: vtkMRMLModelNode) -> TeethNodes:
     """Go back by one correction or run."""
     return _travel(model, history(model).past, history(model).future, _("There is nothing to undo"))
 
 
-def redo(model: Any) -> TeethNodes:
+def redo(model: vtkMRMLModelNode) -> TeethNodes:
     """Take back an `undo`."""
     return _travel(model, history(model).future, history(model).past, _("There is nothing to redo"))
 
 
-def set_notation(model: Any, notation: str) -> TeethNodes:
+def set_notation(model: vtkMRMLModelNode, notation: str) -> TeethNodes:
     """Show the same teeth in FDI, Universal or Palmer numbers."""
-    return _store(model, read_labels(model), has_corrections(model), _known(notation))
+    return _store(model, read_labels(model), has_corrections(model), parse_notation(notation))
 
 
-def _placed(result: Segmentation, model: Any) -> Steps[Segmentation]:
+def _placed(result: Segmentation, model: vtkMRMLModelNode) -> Steps[Segmentation]:
     """A result on the model as it lies now, since the user may have moved it. Its teeth are measured a step ahead."""
     placed, place = unpack(pack(result), model), (landmarks(model).tolist(), model.GetPolyData().GetMTime())
     placed.teeth  # noqa: B018
@@ -125,18 +133,13 @@ def _placed(result: Segmentation, model: Any) -> Steps[Segmentation]:
     )
 
 
-def _labelled_file(model: Any) -> Path | None:
+def _labelled_file(model: vtkMRMLModelNode) -> Path | None:
     """The file of a model that has no result yet, if its format can carry labels."""
     source = None if is_segmented(model) else source_of(model)
     return source if source and source.suffix.lower() in (".vtk", ".vtp") and source.is_file() else None
 
 
-def _known(notation: str) -> str:
-    label(11, notation)
-    return "FDI" if notation.upper() == "FDI" else notation.capitalize()
-
-
-def _protect_corrections(model: Any, discard: bool) -> None:
+def _protect_corrections(model: vtkMRMLModelNode, discard: bool) -> None:
     if has_corrections(model) and not discard:
         message = _(
             "{name} has corrections that a new run would replace. To allow that, press Apply in Tooth Segmentation "
@@ -145,7 +148,7 @@ def _protect_corrections(model: Any, discard: bool) -> None:
         raise DentalScanError(message.format(name=model.GetName()))
 
 
-def _travel(model: Any, source: deque[Packed], destination: deque[Packed], nothing: str) -> TeethNodes:
+def _travel(model: vtkMRMLModelNode, source: deque[Packed], destination: deque[Packed], nothing: str) -> TeethNodes:
     if not source:
         raise DentalScanError(nothing)
     segmentation = unpack(source[-1], model)
@@ -154,7 +157,7 @@ def _travel(model: Any, source: deque[Packed], destination: deque[Packed], nothi
 
 
 @one_frame()
-def _store(model: Any, segmentation: Segmentation, corrected: bool, notation: str | None) -> TeethNodes:
+def _store(model: vtkMRMLModelNode, segmentation: Segmentation, corrected: bool, notation: str | None) -> TeethNodes:
     notation = notation or notation_of(model)
     case_key(model)  # From now on it is saved with the model.
     if segmentation.corrected != corrected:

@@ -1,6 +1,8 @@
 """What either module registers once Slicer has started."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import slicer
 
@@ -9,6 +11,9 @@ from dentalscan.scene.mrml.attachment import watch_scene
 from dentalscan.scene.mrml.cases import group_as_case
 from dentalscan.scene.mrml.models import load_model
 from dentalscan.scene.mrml.terminology import TERMINOLOGY
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode
 
 
 def register() -> None:
@@ -29,7 +34,7 @@ def register() -> None:
     watch_scene(slicer.mrmlScene)
 
 
-def load_sample(_source: object = None) -> tuple[Any, Any]:
+def load_sample(_source: object = None) -> tuple[vtkMRMLModelNode, vtkMRMLModelNode]:
     """Load the sample scan and, hidden so that the teeth show, its antagonist. Nothing is downloaded."""
     scan, antagonist = (load_model(slicer.mrmlScene, path) for path in (SAMPLE_SCAN, SAMPLE_ANTAGONIST))
     group_as_case([scan, antagonist])

@@ -10,7 +10,7 @@ from dentalscan.segmentation.pipeline import segment
 from dentalscan.segmentation.result import Segmentation, Tooth
 from dentalscan.segmentation.storage import save_segmentation
 from dentalscan.study.job import CaseResult, Job
-from dentalscan.teeth.notation import label, with_alternative
+from dentalscan.teeth.notation import label, parse_notation, with_alternative
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -32,7 +32,7 @@ class SegmentationJob(Job):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "exports", check_kinds(self.exports))
-        label(11, self.notation)
+        parse_notation(self.notation)
 
     def run(self, scan: Path, folder: Path, stem: str) -> CaseResult:
         options = {name: getattr(self, name) for name in ("jaw", "weights", "device", "units", "pin", "ignore_labels")}

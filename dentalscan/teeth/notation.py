@@ -45,6 +45,14 @@ def from_universal(ids: np.ndarray) -> np.ndarray:
     return _FDI[np.asarray(ids, np.int64)]
 
 
+def parse_notation(text: str) -> str:
+    """One of NOTATIONS, written in any letter case."""
+    for notation in NOTATIONS:
+        if notation.lower() == text.lower():
+            return notation
+    raise DentalScanError(f"{text!r} is not a tooth notation: use one of {', '.join(NOTATIONS)}")
+
+
 def label(number: int, notation: str = "FDI") -> str:
     """How a tooth is written: FDI 16 is Universal 3 and Palmer UR6, and the primary 55 is A and URE."""
     quadrant = f"{jaw_of(number)[0]}{_SIDES[number // 10][0]}".upper()
@@ -52,9 +60,7 @@ def label(number: int, notation: str = "FDI") -> str:
     if is_primary(number):
         forms["universal"] = ascii_uppercase[_PRIMARY_IN_UNIVERSAL_ORDER.index(number)]
         forms["palmer"] = f"{quadrant}{ascii_uppercase[tooth_type(number) - 1]}"
-    if notation.lower() not in forms:
-        raise DentalScanError(f"{notation!r} is not a tooth notation: use one of {', '.join(NOTATIONS)}")
-    return forms[notation.lower()]
+    return forms[parse_notation(notation).lower()]
 
 
 def with_alternative(number: int, alternative: int | None, notation: str = "FDI") -> str:

@@ -6,7 +6,7 @@ from dentalscan.abutment.design import Design
 from dentalscan.abutment.measure.sections import AZIMUTHS, BEARINGS, DIRECTIONS, SIDES, cut
 from dentalscan.abutment.report.markup import figure, side_by_side
 from dentalscan.abutment.report.svg import FAINT, INK, Drawing
-from dentalscan.abutment.words import side_name
+from dentalscan.abutment.words import SECTION_SIDES, side_name
 from dentalscan.mesh.mesh import Mesh
 
 COLOURS = {
@@ -17,7 +17,6 @@ COLOURS = {
     "crown": "#c98a1b",
     "hardware": "#aaaaaa",
 }
-VIEWS = {"buccolingual": ("lingual", "buccal"), "mesiodistal": ("distal", "mesial")}  # the sides on the left and right
 
 # All lengths are in millimetres.
 _HALF_WIDTH, _HEIGHT = 12.0, 20.0
@@ -27,9 +26,14 @@ _ON_HARDWARE = 0.12
 
 def section_figures(design: Design, restored: bool = False) -> str:
     """Both sections side by side, with their captions."""
-    captions = {view: " to ".join(side_name(side, design.tooth) for side in sides) for view, sides in VIEWS.items()}
+    captions = {
+        view: " to ".join(side_name(side, design.tooth) for side in sides) for view, sides in SECTION_SIDES.items()
+    }
     return side_by_side(
-        *(figure(section_svg(design, view, restored), f"Section from {captions[view]}, in mm.") for view in VIEWS)
+        *(
+            figure(section_svg(design, view, restored), f"Section from {captions[view]}, in mm.")
+            for view in SECTION_SIDES
+        )
     )
 
 
@@ -42,7 +46,7 @@ def legend() -> str:
 def section_svg(design: Design, view: str, restored: bool = False) -> str:
     """One dimensioned section, "buccolingual" or "mesiodistal": with the crown and the chosen part or, if
     `restored`, the custom abutment."""
-    sides, measurements, around = VIEWS[view], design.measurements, design.case.surroundings
+    sides, measurements, around = SECTION_SIDES[view], design.measurements, design.case.surroundings
     frame, bearing = measurements.frame, SIDES[sides[1]]
     bottom = min((measurements.tissue_height or 0) - 5.5, -4) if design.pose else -7
     drawing = Drawing(f"{view} section", (-_HALF_WIDTH, bottom), (_HALF_WIDTH, bottom + _HEIGHT), _is_upper(design))
@@ -109,7 +113,7 @@ def _add_dimensions(drawing: Drawing, design: Design, view: str) -> None:
     measurements, across = design.measurements, int(view == "buccolingual")
     lines = {name: measurements.frame.local(line)[:, [across, 2]] for name, line in measurements.lines.items()}
     shoulder = design.chosen.part.diameter / 2 if design.chosen else 0
-    for side, sign in zip(VIEWS[view], (-1, 1), strict=True):
+    for side, sign in zip(SECTION_SIDES[view], (-1, 1), strict=True):
         if (line := lines.get(f"tissue_height_{side}")) is not None:
             _add_height(drawing, line, sign * (max(abs(line[0, 0]), shoulder) + 0.9), f"{line[1, 1]:.1f}")
     if view == "mesiodistal":

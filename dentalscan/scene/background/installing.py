@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+from dentalscan.process.child import NO_WINDOW
+from dentalscan.progress import Progress
+
 _LOG_LINES = 200
 _PIP_WITH_RAW_PROGRESS = (24, 1)
 
@@ -30,7 +32,7 @@ def release(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d+", version)[:2])
 
 
-def install(step: Install, progress: Callable[[str, float], None]) -> str | None:
+def install(step: Install, progress: Progress) -> str | None:
     """Run the installer. Returns None, or the end of what it printed if it failed."""
     with tempfile.TemporaryDirectory() as folder:
         pins = Path(folder) / "constraints.txt"
@@ -41,7 +43,7 @@ def install(step: Install, progress: Callable[[str, float], None]) -> str | None
         return _run([sys.executable, "-m", step.installer, "install", *options, *step.arguments], progress)
 
 
-def _run(command: Sequence[str], progress: Callable[[str, float], None]) -> str | None:
+def _run(command: Sequence[str], progress: Progress) -> str | None:
     log: deque[str] = deque(maxlen=_LOG_LINES)
     stage = "Looking for packages"
     progress(stage, 0.0)
@@ -53,7 +55,7 @@ def _run(command: Sequence[str], progress: Callable[[str, float], None]) -> str 
         encoding="utf-8",
         errors="replace",
         env=os.environ | {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
-        creationflags=_NO_WINDOW,
+        creationflags=NO_WINDOW,
     ) as process:
         for line in process.stdout or ():
             if counts := re.match(r"Progress (\d+) of (\d+)", line):

@@ -1,22 +1,29 @@
 """What runs in the worker process. Importing this loads no torch, so Slicer can name these functions."""
 
+from __future__ import annotations
+
 import contextlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dentalscan.errors import DentalScanError
+from dentalscan.files.paths import PathLike
 from dentalscan.mesh.io.reading import read_mesh
 from dentalscan.mesh.mesh import Mesh
+from dentalscan.progress import Progress
 from dentalscan.segmentation.labelled import check_agrees, read_labelled
 from dentalscan.segmentation.result import Segmentation
 
 if TYPE_CHECKING:
     from dentalscan.abutment.design import Design
+    from dentalscan.abutment.implant.position import PositionSources
+    from dentalscan.abutment.prescription import Prescription
+    from dentalscan.abutment.scans import Scans
     from dentalscan.study import Study
+    from dentalscan.study.job import Job
 
-Progress = Callable[[str, float], None]
 _SCALE = "scale it to millimetres with a transform"
 
 
@@ -54,11 +61,18 @@ def read(paths: Sequence[Path], progress: Progress) -> list[Mesh]:
     return meshes
 
 
-def design(scans: Any, prescription: Any, sources: Any, progress: Progress, **network: Any) -> tuple["Design", ...]:
-    """Design the abutments of a segmented scan. `network` is SSA3D's `weights` and `device`."""
+def design(
+    scans: Scans,
+    prescription: Prescription,
+    sources: PositionSources,
+    progress: Progress,
+    weights: PathLike | None,
+    device: str,
+) -> tuple[Design, ...]:
+    """Design the abutments of a segmented scan. The `weights` and the `device` are SSA3D's."""
     from dentalscan.abutment.pipeline import design_implants, ssa3d_predictor
 
-    return design_implants(scans, prescription, sources, ssa3d_predictor(prescription, **network), progress)
+    return design_implants(scans, prescription, sources, ssa3d_predictor(prescription, weights, device), progress)
 
 
 def implant_jaw(jaws: Sequence[Segmentation], progress: Progress) -> int:
@@ -74,22 +88,24 @@ def implant_jaw(jaws: Sequence[Segmentation], progress: Progress) -> int:
     return next((index for index, jaw in enumerate(jaws) if find_gaps(jaw)), 0)
 
 
-def report(*arguments: Any, progress: Progress) -> list[Path]:
+def report(
+    designs: Sequence[Design], folder: Path, stem: str, exports: Sequence[str], progress: Progress
+) -> list[Path]:
     """Write designs' files."""
     from dentalscan.abutment.output import write_design
 
     progress("Writing the report", 0.0)
-    return write_design(*arguments)
+    return write_design(designs, folder, stem, exports)
 
 
-def study(*arguments: Any, progress: Progress, **options: Any) -> "Study":
+def study(job: Job, inputs: Sequence[PathLike], out: PathLike, workers: int | None, progress: Progress) -> Study:
     """Run a batch."""
     from dentalscan.study import run_study
 
     def count(done: int, total: int, _outcome: object) -> None:
         progress(f"{done} of {total} scans", done / max(total, 1))
 
-    return run_study(*arguments, progress=count, **options)
+    return run_study(job, inputs, out, workers=workers, progress=count)
 
 
 def _advising(error: DentalScanError, advice: str) -> str:

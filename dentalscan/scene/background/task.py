@@ -10,8 +10,8 @@ from collections.abc import Generator
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from dentalscan.progress import Progress
 from dentalscan.scene.application import _, process_events
-from dentalscan.scene.background.jobs import Progress
 from dentalscan.scene.background.worker import Worker
 
 Result = TypeVar("Result")

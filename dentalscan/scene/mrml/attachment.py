@@ -1,6 +1,8 @@
 """Keeping results with their scan when the user hides it, puts it under a transform, or hardens that transform."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,8 +22,11 @@ from dentalscan.scene.mrml.nodes import (
 )
 from dentalscan.scene.mrml.observing import after_removals, observe_once
 
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode, vtkMRMLScene
 
-def watch_scene(scene: Any) -> None:
+
+def watch_scene(scene: vtkMRMLScene) -> None:
     """Attend to every segmented model, also in scenes that are opened later."""
     observe_once(scene, scene.EndImportEvent, watch_scene)
     after_removals(scene, _remove_orphans)
@@ -29,7 +34,7 @@ def watch_scene(scene: Any) -> None:
         keep_attached(model)
 
 
-def keep_attached(model: Any) -> None:
+def keep_attached(model: vtkMRMLModelNode) -> None:
     """From now on, move and hide the model's results with it."""
     memory(model)["landmarks"] = landmarks(model, world=False)
     observe_once(model, model.TransformModifiedEvent, _follow)
@@ -37,7 +42,7 @@ def keep_attached(model: Any) -> None:
     follow_visibility(model)
 
 
-def follow_visibility(model: Any) -> None:
+def follow_visibility(model: vtkMRMLModelNode) -> None:
     """Show the model's numbers and lines in 3D only while it shows there. Their own eyes stay as the user set them."""
     for node in descendants(model):
         if node.IsA("vtkMRMLMarkupsNode") and node.GetDisplayNode():
@@ -50,12 +55,12 @@ def follow_visibility(model: Any) -> None:
             numbers.GetDisplayNode().SetOccludedVisibility(len(seen) == 1)
 
 
-def _is_seen(model: Any) -> bool:
+def _is_seen(model: vtkMRMLModelNode) -> bool:
     display = model.GetDisplayNode()
     return bool(display and display.GetVisibility() and display.GetVisibility3D())
 
 
-def _follow(model: Any) -> None:
+def _follow(model: vtkMRMLModelNode) -> None:
     before, memory(model)["landmarks"] = memory(model)["landmarks"], landmarks(model, world=False)
     hardened = model.GetParentTransformNode() is None and not np.array_equal(before, memory(model)["landmarks"])
     for node in descendants(model):
@@ -65,7 +70,7 @@ def _follow(model: Any) -> None:
             share_transform(node, model)
 
 
-def _remove_orphans(scene: Any) -> None:
+def _remove_orphans(scene: vtkMRMLScene) -> None:
     """Numbers and designs go with a deleted scan. Its segmentation and table of teeth are of use without it."""
     for kind in ("vtkMRMLMarkupsNode", "vtkMRMLScriptedModuleNode"):
         for node in nodes_of(scene, kind):

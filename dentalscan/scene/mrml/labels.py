@@ -4,22 +4,28 @@ The labels are arrays on the surface, and the rest is one JSON attribute. The po
 of a few faces, not as a matrix, so it stays right when the user moves the scan or hardens a transform.
 """
 
+from __future__ import annotations
+
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
 from dentalscan.errors import DentalScanError
-from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
+from dentalscan.mesh.mesh import Mesh, rigid_fit, transform_points
 from dentalscan.mesh.polydata import add_arrays, triangles
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.models import file_space, landmarks, ras_to, require_surface, source_of, world_mesh
 from dentalscan.scene.mrml.nodes import memory
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.storage import alternatives_from_json, alternatives_to_json, label_arrays
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode
+
 
 FORMAT = 1
 _ATTRIBUTE = "DentalScan.segmentation"
@@ -35,7 +41,7 @@ class Packed:
     record: dict[str, Any]
 
 
-def record_of(model: Any) -> dict[str, Any]:
+def record_of(model: vtkMRMLModelNode) -> dict[str, Any]:
     """What is stored beside the labels; empty for a model that has not been segmented."""
     record = json.loads(model.GetAttribute(_ATTRIBUTE) or "{}")
     if record.get("format", FORMAT) > FORMAT:
@@ -44,7 +50,7 @@ def record_of(model: Any) -> dict[str, Any]:
     return record
 
 
-def is_segmented(model: Any) -> bool:
+def is_segmented(model: vtkMRMLModelNode) -> bool:
     """Whether a result was ever stored on the model."""
     return bool(model.GetAttribute(_ATTRIBUTE))
 
@@ -66,7 +72,7 @@ def pack(segmentation: Segmentation) -> Packed:
     return Packed(segmentation.labels.astype(np.uint8), record)
 
 
-def unpack(packed: Packed, model: Any) -> Segmentation:
+def unpack(packed: Packed, model: vtkMRMLModelNode) -> Segmentation:
     """A segmentation in world RAS, on the model as it lies now."""
     require_surface(model)
     version, known = memory(model).get("labels", (None, None))
@@ -82,7 +88,7 @@ def unpack(packed: Packed, model: Any) -> Segmentation:
     return Segmentation(mesh, labels, record["jaw"], pose, confidence, warnings, *origin, alternatives)
 
 
-def packed_on(model: Any) -> Packed:
+def packed_on(model: vtkMRMLModelNode) -> Packed:
     """What is stored on the model."""
     require_surface(model)
     record, array = record_of(model), model.GetPolyData().GetCellData().GetArray("FDI")
@@ -94,7 +100,7 @@ def packed_on(model: Any) -> Packed:
     return Packed(vtk_to_numpy(array)[triangles(model.GetPolyData())[1]].astype(np.uint8), record)
 
 
-def read_labels(model: Any) -> Segmentation:
+def read_labels(model: vtkMRMLModelNode) -> Segmentation:
     """The model's segmentation, in world RAS. It is the same object until the model changes or moves."""
     require_surface(model)
     version, segmentation = memory(model).get("labels", (None, None))
@@ -104,18 +110,18 @@ def read_labels(model: Any) -> Segmentation:
     return segmentation
 
 
-def _version(model: Any) -> tuple[int, str, bytes]:
+def _version(model: vtkMRMLModelNode) -> tuple[int, str, bytes]:
     return model.GetPolyData().GetMTime(), model.GetAttribute(_ATTRIBUTE), landmarks(model).tobytes()
 
 
-def in_file_space(segmentation: Segmentation, model: Any) -> Segmentation:
+def in_file_space(segmentation: Segmentation, model: vtkMRMLModelNode) -> Segmentation:
     """From world RAS to the coordinate system of the model's file."""
     space = file_space(model)
     mesh = replace(segmentation.mesh.transformed(ras_to(space)), space=space)
     return replace(segmentation, mesh=mesh, pose=segmentation.pose @ ras_to(space))
 
 
-def write_labels(model: Any, segmentation: Segmentation, notation: str) -> None:
+def write_labels(model: vtkMRMLModelNode, segmentation: Segmentation, notation: str) -> None:
     """Store a segmentation of `world_mesh(model)`. The model's points and cells stay as they are."""
     polydata = model.GetPolyData()
     point_arrays, face_arrays = label_arrays(segmentation)
@@ -134,9 +140,7 @@ def write_labels(model: Any, segmentation: Segmentation, notation: str) -> None:
 
 def _rigid_motion(source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
     """The rigid 4 x 4 matrix that takes (N, 3) points onto others, or None if there is none."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = nearest_rotation((target - target.mean(axis=0)).T @ (source - source.mean(axis=0)))
-    matrix[:3, 3] = target.mean(axis=0) - matrix[:3, :3] @ source.mean(axis=0)
+    matrix = rigid_fit(source, target)
     return matrix if np.abs(transform_points(matrix, source) - target).max() < _BENT_BEYOND else None
 
 
@@ -144,7 +148,7 @@ def _anchors(mesh: Mesh) -> np.ndarray:
     return mesh.vertices[mesh.faces[np.linspace(0, len(mesh.faces) - 1, _ANCHORS).astype(int)]].mean(axis=1)
 
 
-def _save_in_a_format_with_labels(model: Any) -> None:
+def _save_in_a_format_with_labels(model: vtkMRMLModelNode) -> None:
     """Otherwise Save would offer to overwrite the user's STL, PLY or OBJ, and would drop the labels doing so."""
     source_of(model)  # It is remembered from now on.
     storage = model.GetStorageNode()

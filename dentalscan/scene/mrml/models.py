@@ -1,9 +1,11 @@
 """Between model nodes, which are in RAS under any transform, and the engine's meshes."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import slicer
@@ -22,15 +24,19 @@ from dentalscan.mesh.polydata import from_polydata, to_polydata
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.nodes import memory
 
+if TYPE_CHECKING:
+    from slicer import vtkMRMLModelNode, vtkMRMLNode, vtkMRMLScene
+
+
 _LARGEST_FACE_MM = 5.0  # from its centre to a corner
 
 
-def load_model(scene: Any, path: PathLike, units: str | None = None) -> Any:
+def load_model(scene: vtkMRMLScene, path: PathLike, units: str | None = None) -> vtkMRMLModelNode:
     """Add a mesh file to the scene where Slicer would put it: as LPS, unless the file says RAS."""
     return add_model(scene, read_mesh(path, units), Path(path))
 
 
-def add_model(scene: Any, mesh: Mesh, path: Path) -> Any:
+def add_model(scene: vtkMRMLScene, mesh: Mesh, path: Path) -> vtkMRMLModelNode:
     """Add the mesh that was read from this file."""
     space = mesh.space or "LPS"
     model = scene.AddNewNodeByClass("vtkMRMLModelNode", scene.GenerateUniqueName(path.stem))
@@ -43,7 +49,7 @@ def add_model(scene: Any, mesh: Mesh, path: Path) -> Any:
     return model
 
 
-def source_of(model: Any) -> Path | None:
+def source_of(model: vtkMRMLModelNode) -> Path | None:
     """The file that the model was loaded from. A saved scene does not keep it, since a path may name the patient."""
     storage = model.GetStorageNode()
     if "source" not in memory(model) and storage and storage.GetFileName():
@@ -51,7 +57,7 @@ def source_of(model: Any) -> Path | None:
     return memory(model).get("source")
 
 
-def require_surface(model: Any) -> None:
+def require_surface(model: vtkMRMLModelNode) -> None:
     """Refuse anything but a model node that is in a scene and has a surface."""
     if not isinstance(model, slicer.vtkMRMLModelNode) or model.GetScene() is None:
         raise DentalScanError(_("Choose a model that is in the scene"))
@@ -59,7 +65,7 @@ def require_surface(model: Any) -> None:
         raise DentalScanError(_("{name} has no surface").format(name=model.GetName()))
 
 
-def local_mesh(model: Any) -> Mesh:
+def local_mesh(model: vtkMRMLModelNode) -> Mesh:
     """The model's own surface, before any transform."""
     require_surface(model)
     mesh = from_polydata(model.GetPolyData())
@@ -70,7 +76,7 @@ def local_mesh(model: Any) -> Mesh:
     return mesh
 
 
-def world_mesh(model: Any) -> Mesh:
+def world_mesh(model: vtkMRMLModelNode) -> Mesh:
     """The surface as it is seen, in world RAS."""
     mesh = replace(local_mesh(model), space="RAS", source=source_of(model))
     parent, matrix = model.GetParentTransformNode(), vtkMatrix4x4()
@@ -100,7 +106,7 @@ def first_hit(mesh: Mesh, near: np.ndarray, far: np.ndarray) -> tuple[int, np.nd
     return (int(faces[int(cell)]), point) if hit else None
 
 
-def landmarks(model: Any, world: bool = True) -> np.ndarray:
+def landmarks(model: vtkMRMLModelNode, world: bool = True) -> np.ndarray:
     """(4, 3) of the model's points: a quick way to tell whether it has moved."""
     polydata = model.GetPolyData()
     if polydata is None or not polydata.GetNumberOfPoints():
@@ -113,7 +119,7 @@ def landmarks(model: Any, world: bool = True) -> np.ndarray:
     return points
 
 
-def landmark_frame(model: Any) -> np.ndarray:
+def landmark_frame(model: vtkMRMLModelNode) -> np.ndarray:
     """A rigid 4 x 4 matrix to world coordinates that goes with the model, also when a transform is hardened."""
     origin, first, second, _third = landmarks(model)
     along, normal = unit(first - origin), unit(np.cross(first - origin, second - origin))
@@ -122,7 +128,7 @@ def landmark_frame(model: Any) -> np.ndarray:
     return matrix
 
 
-def world_to_local(node: Any, points: np.ndarray) -> np.ndarray:
+def world_to_local(node: vtkMRMLNode, points: np.ndarray) -> np.ndarray:
     """(N, 3) world points in a node's own coordinates."""
     parent, transform = node.GetParentTransformNode(), vtkGeneralTransform()
     if parent is None:
@@ -131,7 +137,7 @@ def world_to_local(node: Any, points: np.ndarray) -> np.ndarray:
     return np.array([transform.TransformPoint(point) for point in points.tolist()])
 
 
-def file_space(model: Any) -> str:
+def file_space(model: vtkMRMLModelNode) -> str:
     """Whether the model's file is written in LPS or RAS."""
     storage = model.GetStorageNode()
     return "RAS" if storage and storage.GetCoordinateSystem() == storage.CoordinateSystemRAS else "LPS"
@@ -142,6 +148,6 @@ def ras_to(space: str) -> np.ndarray:
     return LPS_TO_RAS if space == "LPS" else np.eye(4)
 
 
-def file_stem(model: Any) -> str:
+def file_stem(model: vtkMRMLModelNode) -> str:
     """The model's name, without what a file name cannot hold."""
     return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", model.GetName() or "").strip(". ") or "scan"

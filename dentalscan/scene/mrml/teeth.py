@@ -1,8 +1,10 @@
 """The nodes that show a segmented scan. All are made from the labels on the model and can be made again."""
 
+from __future__ import annotations
+
 import itertools
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import slicer
@@ -17,6 +19,17 @@ from dentalscan.segmentation.result import Segmentation, Tooth
 from dentalscan.teeth.notation import COLOURS, label, tooth_name
 from dentalscan.teeth.numbers import ARCH, GINGIVA, PRIMARY, slot_of
 
+if TYPE_CHECKING:
+    from slicer import (
+        vtkMRMLColorTableNode,
+        vtkMRMLMarkupsFiducialNode,
+        vtkMRMLModelNode,
+        vtkMRMLNode,
+        vtkMRMLSegmentationNode,
+        vtkMRMLTableNode,
+    )
+
+
 Status = Literal["present", "doubtful", "missing"]
 _SURFACE = "Closed surface"
 _LABELS = (GINGIVA, *ARCH["upper"], *ARCH["lower"], *PRIMARY["upper"], *PRIMARY["lower"])
@@ -26,19 +39,19 @@ _LABELS = (GINGIVA, *ARCH["upper"], *ARCH["lower"], *PRIMARY["upper"], *PRIMARY[
 class TeethNodes:
     """The labelled model, and the nodes listed under it. One that the user has deleted is None."""
 
-    model: Any
-    colours: Any
-    segmentation: Any
-    numbers: Any
-    table: Any
+    model: vtkMRMLModelNode
+    colours: vtkMRMLColorTableNode | None
+    segmentation: vtkMRMLSegmentationNode | None
+    numbers: vtkMRMLMarkupsFiducialNode | None
+    table: vtkMRMLTableNode | None
 
 
-def teeth_nodes(model: Any) -> TeethNodes:
+def teeth_nodes(model: vtkMRMLModelNode) -> TeethNodes:
     """The nodes that show this model's teeth."""
     return TeethNodes(model, *(find_child(model, role) for role in ("colours", "segments", "numbers", "teeth")))
 
 
-def show_teeth(model: Any, segmentation: Segmentation, notation: str) -> TeethNodes:
+def show_teeth(model: vtkMRMLModelNode, segmentation: Segmentation, notation: str) -> TeethNodes:
     """Make or update the nodes for a segmentation of `world_mesh(model)`."""
     _show_colours(model, notation)
     _show_segments(model, segmentation, notation)
@@ -71,11 +84,11 @@ def full_name(number: int, notation: str) -> str:
     return tooth_name(number) if number == GINGIVA else f"{label(number, notation)} {tooth_name(number)}"
 
 
-def _name(model: Any, what: str) -> str:
+def _name(model: vtkMRMLModelNode, what: str) -> str:
     return f"{model.GetName()} {what}"
 
 
-def _show_colours(model: Any, notation: str) -> None:
+def _show_colours(model: vtkMRMLModelNode, notation: str) -> None:
     colours = child(model, "colours", "vtkMRMLColorTableNode", _name(model, _("colours")))
     with slicer.util.NodeModify(colours):
         colours.SetTypeToUser()
@@ -93,7 +106,7 @@ def _show_colours(model: Any, notation: str) -> None:
         display.SetScalarVisibility(True)
 
 
-def _show_segments(model: Any, segmentation: Segmentation, notation: str) -> None:
+def _show_segments(model: vtkMRMLModelNode, segmentation: Segmentation, notation: str) -> None:
     earlier = find_child(model, "segments")
     if earlier and earlier.GetSegmentation().GetSourceRepresentationName() != _SURFACE:
         # Segment Editor has converted it, so it holds the user's own work.
@@ -130,14 +143,14 @@ def _segment_id(number: int) -> str:
     return "Gingiva" if number == GINGIVA else f"FDI_{number}"
 
 
-def _style_segments(node: Any) -> None:
+def _style_segments(node: vtkMRMLNode) -> None:
     node.SetSourceRepresentationToClosedSurface()
     node.GetSegmentation().SetConversionParameter("Reference image geometry", "")  # Hardening a transform reads it.
     node.GetDisplayNode().SetVisibility(False)  # It lies exactly on the coloured model.
     node.GetDisplayNode().SetVisibility2DFill(False)  # Crowns are open surfaces, with no inside to fill.
 
 
-def _show_numbers(model: Any, segmentation: Segmentation, notation: str) -> None:
+def _show_numbers(model: vtkMRMLModelNode, segmentation: Segmentation, notation: str) -> None:
     node = child(model, "numbers", "vtkMRMLMarkupsFiducialNode", _name(model, _("numbers")), _style_numbers)
     share_transform(node, model)
     up = segmentation.pose[2, :3]
@@ -149,7 +162,7 @@ def _show_numbers(model: Any, segmentation: Segmentation, notation: str) -> None
     set_points(node, np.array(points), list(number_texts(segmentation, notation).values()))
 
 
-def _style_numbers(node: Any) -> None:
+def _style_numbers(node: vtkMRMLNode) -> None:
     node.SetLocked(True)
     display = node.GetDisplayNode()
     display.SetSelectedColor(1, 1, 1)
@@ -161,7 +174,7 @@ def _style_numbers(node: Any) -> None:
     display.GetTextProperty().SetBackgroundOpacity(0.7)
 
 
-def _show_table(model: Any, segmentation: Segmentation, notation: str) -> None:
+def _show_table(model: vtkMRMLModelNode, segmentation: Segmentation, notation: str) -> None:
     teeth = {tooth.number: tooth for tooth in segmentation.teeth}
     columns = [notation, _("Tooth"), _("Status"), _("Number"), _("Confidence")]
     columns += [_("Mesiodistal (mm)"), _("Buccolingual (mm)"), _("Height (mm)")]

@@ -1,8 +1,10 @@
 """What the two modules' panels have in common: the chosen scan, its teeth, the views and the saved choices."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import qt
@@ -21,13 +23,17 @@ from dentalscan.scene.panel.borrowing import Properties
 from dentalscan.scene.panel.captions import Caption
 from dentalscan.scene.panel.chart import ToothChart
 from dentalscan.scene.panel.selectors import ScanSelectors
-from dentalscan.scene.panel.settings import Settings, fill
+from dentalscan.scene.panel.settings import PanelSettings, fill
 from dentalscan.scene.panel.working import WorkingPanel
 from dentalscan.scene.panel.workspace import THREE_D, Workspace, scan_properties
 from dentalscan.scene.segmenting import TEETH_CHANGED, notation_of
 from dentalscan.scene.startup import register
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import Jaw, jaw_of
+
+if TYPE_CHECKING:
+    from qt import QWidget
+    from slicer import vtkMRMLModelNode, vtkMRMLNode
 
 
 class Panel(WorkingPanel):
@@ -36,16 +42,16 @@ class Panel(WorkingPanel):
     LAYOUT = slicer.vtkMRMLLayoutNode.SlicerLayoutOneUp3DView
     chart: ToothChart
 
-    def __init__(self, parent: Any = None) -> None:
-        self.scan: Any = None
-        self.guessed_scan: Any = None  # The scan that the panel chose, and not the user.
+    def __init__(self, parent: QWidget | None = None) -> None:
+        self.scan: vtkMRMLModelNode | None = None
+        self.guessed_scan: vtkMRMLModelNode | None = None  # The scan that the panel chose, and not the user.
         self.teeth: Segmentation | None = None
         self.workspace = Workspace(self.LAYOUT, self._on_ray)
         self.observers, self._scan_observers = Observers(), Observers()
         self._entered = self._refreshing = self._closed = False
         super().__init__(parent)
 
-    def build(self) -> tuple[Sequence[Any], Sequence[Any]]:
+    def build(self) -> tuple[Sequence[QWidget], Sequence[QWidget]]:
         """Make the logic and the chart, and connect the module's own widgets.
 
         Returns those whose values are saved: first the ones about a patient, then the clinic's own preferences.
@@ -56,7 +62,7 @@ class Panel(WorkingPanel):
         """Make the module's own widgets agree with the scene, the chosen `scan` and its `teeth`."""
         raise NotImplementedError
 
-    def on_scan_chosen(self, previous: Any) -> None:
+    def on_scan_chosen(self, previous: vtkMRMLModelNode | None) -> None:
         """Forget what was chosen for the previous scan."""
         self.chart.select(None)
         self.settings.reset([self.ui.jawBox])
@@ -67,11 +73,11 @@ class Panel(WorkingPanel):
     def on_surface_click(self, number: int, point: np.ndarray) -> None:
         """Answer a click on the numbered scan, at a world point with this label."""
 
-    def preferred_scan(self, scans: Sequence[Any]) -> Any:
+    def preferred_scan(self, scans: Sequence[vtkMRMLModelNode]) -> vtkMRMLModelNode | None:
         """The scan to start with."""
         return next((scan for scan in scans if not is_bite(scan)), None)
 
-    def shown_nodes(self) -> Sequence[Any]:
+    def shown_nodes(self) -> Sequence[vtkMRMLNode | None]:
         """The scan's results that this module shows beside its numbers."""
         return ()
 
@@ -108,7 +114,9 @@ class Panel(WorkingPanel):
         fill(ui.jawBox, [(_("Recognise"), ""), (_("Upper"), "upper"), (_("Lower"), "lower")])
         patients, clinics = self.build()
         patients = [ui.scanSelector, ui.jawBox, ui.othersCheck, ui.batchInputPath, ui.batchOutputPath, *patients]
-        self.settings = Settings(self.moduleName, patients, [ui.deviceBox, ui.weightsPath, *clinics], self.on_input)
+        self.settings = PanelSettings(
+            self.moduleName, patients, [ui.deviceBox, ui.weightsPath, *clinics], self.on_input
+        )
         self._selectors = ScanSelectors(self.settings.selectors, self.observers, self.refresh_soon)
         ui.cancelButton.connect("clicked()", self.cancel)
         self.on_click(ui.loadButton, self._load_case)
@@ -150,7 +158,7 @@ class Panel(WorkingPanel):
         """Whether work is under way or about to start."""
         return self.task is not None or any(timer.active for timer in (self._soon, self._look_soon, self._enter_soon))
 
-    def case_jaws(self) -> dict[Jaw, tuple[Any, Segmentation]]:
+    def case_jaws(self) -> dict[Jaw, tuple[vtkMRMLModelNode, Segmentation]]:
         """The model and teeth of the chosen scan and, if its case has one, of the other jaw."""
         if self.teeth is None:
             return {}
@@ -217,11 +225,11 @@ class Panel(WorkingPanel):
         if paths := qt.QFileDialog.getOpenFileNames(self.parent, _("Choose all the scans of one case"), "", kinds):
             self.run(lambda: self.logic.load_case_steps(paths), self._guess_scan)
 
-    def _guess_scan(self, scans: Sequence[Any]) -> None:
+    def _guess_scan(self, scans: Sequence[vtkMRMLModelNode]) -> None:
         self.guessed_scan = self.preferred_scan(scans)
         self.ui.scanSelector.setCurrentNode(self.guessed_scan)
 
-    def _watch(self, scan: Any) -> None:
+    def _watch(self, scan: vtkMRMLModelNode | None) -> None:
         if scan is not self.scan:
             self._scan_observers.clear()
             self.scan = scan

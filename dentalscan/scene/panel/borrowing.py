@@ -1,17 +1,23 @@
 """Changing the user's layout and display settings for a while, and putting them back."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLNode
+
 
 # A value for each (node, name), where the node has the methods Get<name> and Set<name>.
-Properties = Mapping[tuple[Any, str], Any]
+Properties = Mapping[tuple["vtkMRMLNode", str], object]
 
 
 class Borrowed:
     """Properties of nodes that a module holds while it is open. One that the user changes meanwhile stays theirs."""
 
     def __init__(self) -> None:
-        self._own: dict[tuple[Any, str], Any] = {}
+        self._own: dict[tuple[vtkMRMLNode, str], object] = {}
         self._held: Properties = {}
 
     def hold(self, wanted: Properties) -> None:
@@ -31,10 +37,10 @@ class Borrowed:
         self.hold({})
 
 
-def _get(node: Any, name: str) -> Any:
+def _get(node: vtkMRMLNode, name: str) -> object:
     return getattr(node, f"Get{name}")()
 
 
-def _set(node: Any, name: str, value: Any) -> None:
+def _set(node: vtkMRMLNode, name: str, value: object) -> None:
     if _get(node, name) != value:
         getattr(node, f"Set{name}")(value)

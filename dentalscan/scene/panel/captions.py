@@ -1,14 +1,20 @@
 """Labels in a view that never overlap. Slicer draws each of a markup's labels on its point, whatever else is there."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from vtkmodules.vtkRenderingAnnotation import vtkLeaderActor2D
 from vtkmodules.vtkRenderingCore import vtkTextActor
 
 from dentalscan.mesh.arrays import unit
+
+if TYPE_CHECKING:
+    from vtkmodules.vtkRenderingCore import vtkRenderer
+
 
 _FONT_POINTS = 14
 _GAP_PIXELS = 3
@@ -63,10 +69,10 @@ class CaptionLayer:
     `project` gives the (N, 2) pixels of (N, 3) world points, and NaN for those that the view cannot show.
     """
 
-    def __init__(self, renderer: Any, project: Callable[[np.ndarray], np.ndarray]) -> None:
+    def __init__(self, renderer: vtkRenderer, project: Callable[[np.ndarray], np.ndarray]) -> None:
         self._renderer, self._project = renderer, project
         self._captions: Sequence[Caption] = ()
-        self._actors: list[tuple[Any, Any, Any]] = []
+        self._actors: list[tuple[vtkTextActor, vtkLeaderActor2D, vtkLeaderActor2D]] = []
         self._observer = renderer.AddObserver("StartEvent", self._lay_out)
         # The corners of each text as last drawn, in pixels.
         self.boxes: dict[str, np.ndarray] = {}
@@ -103,7 +109,7 @@ class CaptionLayer:
                 actor.SetVisibility(index in shown)
         sizes = np.zeros((len(shown), 2))
         for index, size in zip(shown, sizes, strict=True):
-            self._actors[index][0].GetSize(self._renderer, size)
+            self._actors[index][0].GetSize(self._renderer, size)  # type: ignore[arg-type]
         beside = np.array([self._captions[index].beside for index in shown], bool)
         self.boxes = {}
         for index, size, centre in zip(shown, sizes, spread(anchors[shown], sizes, beside, view), strict=True):

@@ -1,7 +1,9 @@
 """The tooth chart: both arches as rows of buttons, with the patient's right on the left."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import qt
 
@@ -9,6 +11,10 @@ from dentalscan.scene.application import _
 from dentalscan.scene.mrml.teeth import Status, full_name, status_text
 from dentalscan.teeth.notation import COLOURS, label
 from dentalscan.teeth.numbers import ARCH, JAWS, SLOTS, successor
+
+if TYPE_CHECKING:
+    from qt import QPushButton, QWidget
+
 
 # Each status has a mark as well as a colour.
 _MARKS = {"present": "●", "doubtful": "?", "missing": "✕", None: ""}
@@ -26,9 +32,9 @@ class ToothChart:
     `buttons` are by permanent number. A primary tooth takes its successor's button, unless that is there too.
     """
 
-    def __init__(self, frame: Any, clicked: Callable[[int], None]) -> None:
+    def __init__(self, frame: QWidget, clicked: Callable[[int], None]) -> None:
         self.selected: int | None = None
-        self.buttons: dict[int, Any] = {}
+        self.buttons: dict[int, QPushButton] = {}
         self._shown: object = None
         self._primary: dict[int, int] = {}
         grid = qt.QGridLayout(frame)
@@ -57,14 +63,14 @@ class ToothChart:
             return
         self._shown = statuses, notation, clickable
         self._primary = {successor(number): number for number in statuses if successor(number) not in statuses}
-        for place, button in self.buttons.items():
-            number = self._primary.get(place, place)
+        for permanent, button in self.buttons.items():
+            number = self._primary.get(permanent, permanent)
             status = statuses.get(number)
             style = _STYLES[status].format(colour="#{:02x}{:02x}{:02x}".format(*COLOURS[number]))
             button.text = f"{label(number, notation)}\n{_MARKS[status]}"
             button.toolTip = f"{full_name(number, notation)}: {status_text(status)}"
             button.accessibleName = button.toolTip
-            button.enabled = place in clickable
+            button.enabled = permanent in clickable
             button.styleSheet = (
                 f"QPushButton {{ {style}; border-radius: 4px; padding: 0; font-size: 11px; min-width: 0 }}"
                 "QPushButton:checked { color: black; background: #ffd91a; border: 2px solid black; font-weight: bold }"

@@ -1,7 +1,9 @@
 """Keeping a panel's scan selectors to the user's own scans."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import slicer
 from vtkmodules.util.misc import calldata_type
@@ -9,6 +11,10 @@ from vtkmodules.util.vtkConstants import VTK_OBJECT
 
 from dentalscan.scene.mrml.nodes import nodes_of, role_of
 from dentalscan.scene.mrml.observing import Observers
+from dentalscan.scene.panel.settings import silently
+
+if TYPE_CHECKING:
+    from slicer import qMRMLNodeComboBox, vtkMRMLNode, vtkMRMLScene
 
 
 class ScanSelectors:
@@ -17,7 +23,9 @@ class ScanSelectors:
     Left alone, Slicer's selector would take the next model in its list. `changed` is called when models come or go.
     """
 
-    def __init__(self, selectors: Sequence[Any], observers: Observers, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, selectors: Sequence[qMRMLNodeComboBox], observers: Observers, changed: Callable[[], None]
+    ) -> None:
         self._selectors, self._changed = selectors, changed
         self._hidden: list[str] = []
         scene = slicer.mrmlScene
@@ -35,14 +43,13 @@ class ScanSelectors:
         self._hidden = hidden
 
     @calldata_type(VTK_OBJECT)
-    def _on_removing(self, _scene: Any, _event: str, node: Any) -> None:
+    def _on_removing(self, _scene: vtkMRMLScene, _event: str, node: vtkMRMLNode) -> None:
         for selector in self._selectors:
             if selector.currentNode() is node:
-                blocked = selector.blockSignals(True)  # The panel looks once the node has gone.
-                selector.setCurrentNode(None)
-                selector.blockSignals(blocked)
+                with silently(selector):  # The panel looks once the node has gone.
+                    selector.setCurrentNode(None)
 
     @calldata_type(VTK_OBJECT)
-    def _on_list_changed(self, _scene: Any, _event: str, node: Any) -> None:
+    def _on_list_changed(self, _scene: vtkMRMLScene, _event: str, node: vtkMRMLNode) -> None:
         if node.IsA("vtkMRMLModelNode") or role_of(node):
             self._changed()

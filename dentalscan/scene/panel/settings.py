@@ -1,10 +1,18 @@
 """A panel's choices, kept in its module's parameter node so that they are saved with the scene."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import slicer
+
+if TYPE_CHECKING:
+    from qt import QComboBox, QWidget
+    from slicer import vtkMRMLScriptedModuleNode
+
 
 _NODE_SELECTOR = "qMRMLNodeComboBox"
 # For each other class of widget: the property that holds its value, and the signal that the value has changed.
@@ -17,24 +25,34 @@ _VALUES = {
 }
 
 
-def fill(box: Any, choices: Iterable[tuple[str, Any]], chosen: Any = None) -> None:
+@contextmanager
+def silently(widget: QWidget) -> Iterator[None]:
+    """Change a widget without its signals, which would pass for the user's doing."""
+    blocked = widget.blockSignals(True)
+    try:
+        yield
+    finally:
+        widget.blockSignals(blocked)
+
+
+def fill(box: QComboBox, choices: Iterable[tuple[str, object]], chosen: object = None) -> None:
     """Silently give a combo box (text, value) items. It shows `chosen`, or else keeps its choice, if it can."""
-    chosen, blocked = chosen or box.currentData, box.blockSignals(True)
-    box.clear()
-    for text, value in choices:
-        box.addItem(text, value)
-    box.currentIndex = max(box.findData(chosen), 0)
-    box.blockSignals(blocked)
+    chosen = chosen or box.currentData
+    with silently(box):
+        box.clear()
+        for text, value in choices:
+            box.addItem(text, value)
+        box.currentIndex = max(box.findData(chosen), 0)
 
 
-class Settings:
+class PanelSettings:
     """Ties widgets to parameters of the same names. `changed` is called whenever the user changes one of them.
 
     Where a scene has no value, a widget in `patients` goes back to its default and one in `clinics` keeps its own.
     """
 
     def __init__(
-        self, module: str, patients: Sequence[Any], clinics: Sequence[Any], changed: Callable[[], None]
+        self, module: str, patients: Sequence[QWidget], clinics: Sequence[QWidget], changed: Callable[[], None]
     ) -> None:
         self._module, self._changed = module, changed
         self._widgets = [*clinics, *patients]  # A clinic's catalogue decides which implants can be chosen.
@@ -67,7 +85,7 @@ class Settings:
             self.paused = False
         self.save()
 
-    def assign(self, values: Iterable[tuple[Any, Any]]) -> None:
+    def assign(self, values: Iterable[tuple[QWidget, object]]) -> None:
         """Give each (widget, value) in order, as a change that is not the user's."""
         paused, self.paused = self.paused, True
         try:
@@ -77,7 +95,7 @@ class Settings:
             self.paused = paused
         self.save()
 
-    def values(self, widgets: Iterable[Any]) -> list[tuple[Any, Any]]:
+    def values(self, widgets: Iterable[QWidget]) -> list[tuple[QWidget, object]]:
         """What `assign` takes to bring these widgets back to what they are now."""
         return [(widget, _get(widget)) for widget in widgets]
 
@@ -87,7 +105,7 @@ class Settings:
         self._node().UnsetParameter(name)
         return value
 
-    def reset(self, widgets: Iterable[Any]) -> None:
+    def reset(self, widgets: Iterable[QWidget]) -> None:
         """Put a patient's widgets back to their defaults."""
         self.assign((widget, self._defaults[widget.objectName]) for widget in widgets)
 
@@ -106,7 +124,7 @@ class Settings:
             self._changed()
             self.save()
 
-    def _node(self) -> Any:
+    def _node(self) -> vtkMRMLScriptedModuleNode:
         node = slicer.mrmlScene.GetSingletonNode(self._module, "vtkMRMLScriptedModuleNode")
         if node is None:
             node = slicer.vtkMRMLScriptedModuleNode()
@@ -117,11 +135,11 @@ class Settings:
         return node
 
 
-def _get(widget: Any) -> Any:
+def _get(widget: QWidget) -> object:
     return None if widget.className() == _NODE_SELECTOR else getattr(widget, _VALUES[widget.className()][0])
 
 
-def _set(widget: Any, value: Any) -> None:
+def _set(widget: QWidget, value: object) -> None:
     if widget.className() == _NODE_SELECTOR:
         widget.setCurrentNode(value)
     elif widget.className() == "QComboBox":

@@ -1,10 +1,13 @@
 """A panel's background work, its progress bar and its messages."""
 
+from __future__ import annotations
+
 import contextlib
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import qt
 import slicer
@@ -16,6 +19,11 @@ from dentalscan.scene.background.task import Steps, Task
 from dentalscan.scene.logic import Logic
 from dentalscan.study import Study
 
+if TYPE_CHECKING:
+    from qt import QPushButton, QTimer, QWidget
+
+
+Form = SimpleNamespace  # The widgets of a .ui file, as attributes by their names.
 _POLL_MILLISECONDS = 30
 _FAILURES_LISTED = 5
 
@@ -24,9 +32,9 @@ class WorkingPanel(ScriptedLoadableModuleWidget):
     """Runs one task at a time. Its `ui` has a `statusLabel` and a `progressBar`."""
 
     logic: Logic
-    ui: Any
+    ui: Form
 
-    def __init__(self, parent: Any = None) -> None:
+    def __init__(self, parent: QWidget | None = None) -> None:
         self.task: Task[Any] | None = None
         self.standing_message, self._ended = "", False
         self._finished: Callable[[Any], None] = lambda _result: None
@@ -41,7 +49,7 @@ class WorkingPanel(ScriptedLoadableModuleWidget):
         """Make the whole panel agree with the scene and the task."""
         raise NotImplementedError
 
-    def new_timer(self, milliseconds: int, action: Callable[[], None]) -> Any:
+    def new_timer(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
         """A timer that calls `action` once, this long after it was last started."""
         timer = qt.QTimer(self.parent)
         timer.interval = milliseconds
@@ -79,7 +87,7 @@ class WorkingPanel(ScriptedLoadableModuleWidget):
             self.say(_("Cancelled."))
             self.refresh()
 
-    def on_click(self, button: Any, action: Callable[[], object]) -> None:
+    def on_click(self, button: QPushButton, action: Callable[[], object]) -> None:
         """Connect a button to an action whose errors the user is to see."""
 
         def act() -> None:

@@ -1,8 +1,10 @@
 """Slicer's window while a module is open: its layout, which scans show, captions, and clicks in the 3D view."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import slicer
@@ -15,6 +17,12 @@ from dentalscan.scene.mrml.views import show_section
 from dentalscan.scene.panel.borrowing import Borrowed, Properties
 from dentalscan.scene.panel.captions import Caption, CaptionLayer
 
+if TYPE_CHECKING:
+    from qt import QWidget
+    from slicer import vtkMRMLDisplayNode, vtkMRMLModelNode, vtkMRMLNode, vtkMRMLScene, vtkMRMLSliceNode
+    from vtkmodules.vtkRenderingCore import vtkRenderer, vtkRenderWindowInteractor
+
+
 THREE_D = "1"
 _FADED_OPACITY = 0.25
 _SPARING_RATE = 3.0  # frames a second
@@ -23,9 +31,11 @@ _CLICK_PIXELS = 4  # A press and a release farther apart than this are a drag, w
 _FOLDED_AWAY = ("DataProbeCollapsibleWidget", "LogoLabel")
 
 
-def scan_properties(scene: Any, scan: Any, shown: Iterable[Any], fade_others: bool) -> Properties:
+def scan_properties(
+    scene: vtkMRMLScene, scan: vtkMRMLModelNode | None, shown: Iterable[vtkMRMLNode | None], fade_others: bool
+) -> Properties:
     """One scan in full with those of its results that are `shown`, and the other scans faded or hidden."""
-    wanted: dict[tuple[Any, str], Any] = {}
+    wanted: dict[tuple[vtkMRMLNode, str], object] = {}
     shown = set(shown)
     for model in scans_in(scene) if scan else ():
         for node in filter(_display, descendants(model)):
@@ -43,7 +53,7 @@ def scan_properties(scene: Any, scan: Any, shown: Iterable[Any], fade_others: bo
     return wanted
 
 
-def _display(node: Any) -> Any:
+def _display(node: vtkMRMLNode) -> vtkMRMLDisplayNode:
     return node.GetNodeReference("display")
 
 
@@ -55,8 +65,8 @@ class Workspace:
         self._borrowed = Borrowed()
         self.layers: dict[str, CaptionLayer] = {}
         self._observers = Observers()
-        self._folded: list[Any] = []
-        self._slices: dict[Any, tuple[np.ndarray, float]] = {}
+        self._folded: list[QWidget] = []
+        self._slices: dict[vtkMRMLSliceNode, tuple[np.ndarray, float]] = {}
         self._pressed_at, self._is_pressed, self._usual_rate = np.zeros(2), False, 0.0
         self.is_open = False
 
@@ -117,10 +127,10 @@ class Workspace:
             if node.GetScene() and not np.array_equal(plane, _slice_state(node)[0]):
                 show_section(node.GetScene(), node.GetSingletonTag(), plane, height)
 
-    def _on_press(self, interactor: Any, _event: str) -> None:
+    def _on_press(self, interactor: vtkRenderWindowInteractor, _event: str) -> None:
         self._pressed_at, self._is_pressed = np.array(interactor.GetEventPosition()), True
 
-    def _on_release(self, interactor: Any, _event: str) -> None:
+    def _on_release(self, interactor: vtkRenderWindowInteractor, _event: str) -> None:
         self._is_pressed = False
         position, renderer = np.array(interactor.GetEventPosition()), _renderer(_view(THREE_D))
         mouse = slicer.mrmlScene.GetSingletonNode("Singleton", "vtkMRMLInteractionNode")
@@ -131,11 +141,11 @@ class Workspace:
             self.clicked(*(ends[:, :3] / ends[:, 3:]))
 
 
-def _slice_state(node: Any) -> tuple[np.ndarray, float]:
+def _slice_state(node: vtkMRMLSliceNode) -> tuple[np.ndarray, float]:
     return slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS()), node.GetFieldOfView()[1]
 
 
-def _view(name: str) -> Any:
+def _view(name: str) -> QWidget | None:
     """The first 3D view or the slice view with this name, if the window has it."""
     manager = slicer.app.layoutManager()
     if manager is None:
@@ -147,20 +157,20 @@ def _view(name: str) -> Any:
     return widget and widget.sliceView()
 
 
-def _renderer(view: Any) -> Any:
+def _renderer(view: QWidget) -> vtkRenderer:
     return view.renderWindow().GetRenderers().GetFirstRenderer()
 
 
-def _projection(name: str, view: Any) -> Callable[[np.ndarray], np.ndarray]:
+def _projection(name: str, view: QWidget) -> Callable[[np.ndarray], np.ndarray]:
     return partial(_pixels_in_3d, _renderer(view)) if name == THREE_D else partial(_pixels_in_slice, name)
 
 
-def _world_to_view(renderer: Any) -> np.ndarray:
+def _world_to_view(renderer: vtkRenderer) -> np.ndarray:
     matrix = renderer.GetActiveCamera().GetCompositeProjectionTransformMatrix(renderer.GetTiledAspectRatio(), -1, 1)
     return slicer.util.arrayFromVTKMatrix(matrix)
 
 
-def _pixels_in_3d(renderer: Any, points: np.ndarray) -> np.ndarray:
+def _pixels_in_3d(renderer: vtkRenderer, points: np.ndarray) -> np.ndarray:
     projected = np.c_[points, np.ones(len(points))] @ _world_to_view(renderer).T
     depths = np.where(projected[:, 3:] > 0, projected[:, 3:], np.nan)
     return (projected[:, :2] / depths + 1) / 2 * renderer.GetSize()

@@ -7,7 +7,7 @@ import numpy as np
 from dentalscan.abutment.restoration.crown.fit import CrownFit
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL
 from dentalscan.abutment.restoration.crown.model import ArchModel, side_of
-from dentalscan.mesh.mesh import nearest_rotation
+from dentalscan.mesh.mesh import rigid_fit, transform_points
 from dentalscan.teeth.numbers import contralateral, slot_of
 
 _GUIDES = 3  # pairs of teeth
@@ -34,6 +34,5 @@ def towards_mirrored(rings: np.ndarray, tooth: int, model: ArchModel, fits: Mapp
         (np.array([fitted(n) for n in numbers]) * sides).reshape(-1, 3)
         for numbers in (guides, map(contralateral, guides))
     )
-    turn = nearest_rotation((target - target.mean(0)).T @ (source - source.mean(0)))
-    steps = (fitted(contralateral(tooth)) - source.mean(0)) @ turn.T + target.mean(0) - rings
+    steps = transform_points(rigid_fit(source, target), fitted(contralateral(tooth))) - rings
     return rings + _SHARE * steps / max(np.linalg.norm(steps, axis=-1).mean() / _MOST_APART, 1)

@@ -1,31 +1,39 @@
 """The panel's inputs, as arguments for the logic and back."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from DentalAbutmentLib.nodes import DesignNodes
 from dentalscan.abutment.implant.sources.library import AXES
 from dentalscan.abutment.implant.sources.probe import parse_probe
+from dentalscan.abutment.measure.sections import SIDES
 from dentalscan.abutment.parts.catalogue import load_catalogue
 from dentalscan.abutment.parts.rules import load_rules
 from dentalscan.abutment.words import side_name
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.nodes import find_child
-from dentalscan.scene.panel.settings import fill
+from dentalscan.scene.panel.settings import fill, silently
+from dentalscan.scene.panel.working import Form
 
-_SIDES = ("buccal", "lingual", "mesial", "distal")
+if TYPE_CHECKING:
+    from qt import QLineEdit, QWidget
+    from slicer import vtkMRMLModelNode
+
+
 _WITH_ROTATION = ("scan body", "laboratory")
 
 
-class Inputs:
+class InputWidgets:
     """Reads and fills the widgets. The implant, its position and its crown are one tooth's, and the rest the jaw's."""
 
-    def __init__(self, ui: Any) -> None:
+    def __init__(self, ui: Form) -> None:
         self._ui = ui
-        self.depths = {side: getattr(ui, f"{side}Edit") for side in _SIDES}
+        self.depths = {side: getattr(ui, f"{side}Edit") for side in SIDES}
         self._frames = {"profile": ui.probeFrame, "scan body": ui.scanBodyFrame, "healing": ui.healingFrame}
         self._frames["laboratory"] = ui.laboratoryFrame
         self.problem = ""
@@ -50,15 +58,15 @@ class Inputs:
         needs_tissue = source != "profile" or ui.tissueSelector.currentNode() is not None
         ui.tissueSelector.visible = ui.tissueSelectorLabel.visible = needs_tissue
         ui.interfaceFrame.visible = source in _WITH_ROTATION
-        for side in _SIDES:
+        for side in SIDES:
             getattr(ui, f"{side}Label").text = side_name(side, tooth) if tooth else side
 
-    def scans(self) -> dict[str, Any]:
+    def scans(self) -> dict[str, vtkMRMLModelNode | None]:
         """The jaw's other scans."""
         ui = self._ui
         return {"antagonist": ui.antagonistSelector.currentNode(), "tissue_scan": ui.tissueSelector.currentNode()}
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> dict[str, str | None]:
         """The clinic's own catalogue, rules and weights."""
         paths = {
             "catalogue": self._ui.cataloguePath,
@@ -67,7 +75,7 @@ class Inputs:
         }
         return {name: widget.currentPath or None for name, widget in paths.items()}
 
-    def implant(self) -> dict[str, Any]:
+    def implant(self) -> dict[str, str | None]:
         """The implant and its crown."""
         ui = self._ui
         system, series = json.loads(ui.implantBox.currentData)
@@ -92,7 +100,7 @@ class Inputs:
             {"interface": ui.interfacePath.currentPath or None} if source in _WITH_ROTATION else {}
         )
 
-    def jaw_values(self, nodes: DesignNodes) -> list[tuple[Any, Any]]:
+    def jaw_values(self, nodes: DesignNodes) -> list[tuple[QWidget, object]]:
         """Each of the jaw's widgets with the value that a design was made from."""
         ui, request = self._ui, nodes.read("request")
         return [
@@ -102,7 +110,7 @@ class Inputs:
             (ui.tissueSelector, nodes.companions.get("tissue_scan")),
         ]
 
-    def own_values(self, nodes: DesignNodes) -> list[tuple[Any, Any]]:
+    def own_values(self, nodes: DesignNodes) -> list[tuple[QWidget, object]]:
         """Likewise the widgets of one implant. A probe depth no longer holds once the implant has been moved."""
         ui, request, paths = self._ui, nodes.read("request"), nodes.read("paths") or {}
         diameter, height = request["healing_abutment"] or (0.0, 0.0)
@@ -132,9 +140,8 @@ class Inputs:
 
         def clear(text: str) -> None:
             for other in self.depths.keys() - {side} if text else ():
-                blocked = self.depths[other].blockSignals(True)
-                self.depths[other].text = ""
-                self.depths[other].blockSignals(blocked)
+                with silently(self.depths[other]):
+                    self.depths[other].text = ""
 
         return clear
 
@@ -154,10 +161,10 @@ class Inputs:
         fill(ui.materialBox, [(material, material) for material in materials])
 
 
-def _typed(field: Any, depth: float) -> str:
+def _typed(field: QLineEdit, depth: float) -> str:
     """A depth as the user is typing it, such as "2,0", or else in short."""
     with contextlib.suppress(DentalScanError):
-        if parse_probe((_SIDES[0], field.text)).mm == depth:
+        if parse_probe(("buccal", field.text)).mm == depth:
             return field.text
     return f"{depth:g}"
 

@@ -1,19 +1,26 @@
 """The panel's Result: the recommendation and this case's warnings, with the details folded below."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING
 
 from DentalAbutmentLib.nodes import DesignNodes
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.nodes import table_rows
 from dentalscan.scene.mrml.teeth import full_name
 from dentalscan.scene.panel.settings import fill
+from dentalscan.scene.panel.working import Form
+
+if TYPE_CHECKING:
+    from qt import QLabel
+
 
 _MARGINS_PIXELS = 28  # of a section, with a scroll bar beside it
 
 
-def show_result(ui: Any, designs: Mapping[int, DesignNodes], nodes: DesignNodes | None, notation: str) -> None:
+def show_result(ui: Form, designs: Mapping[int, DesignNodes], nodes: DesignNodes | None, notation: str) -> None:
     """Show one of a jaw's designs, or none."""
     record = (nodes and nodes.read("record")) or {}
     text = nodes.parameters.GetParameter if nodes else lambda _name: ""
@@ -33,7 +40,7 @@ def show_result(ui: Any, designs: Mapping[int, DesignNodes], nodes: DesignNodes 
     fill(ui.partBox, [(label, label) for label in labels], chosen=text("part"))
 
 
-def show_whole(ui: Any, label: Any, text: str) -> None:
+def show_whole(ui: Form, label: QLabel, text: str) -> None:
     """Set a wrapping label in a folding section, which would otherwise cut its last lines off."""
     if text != label.text:
         label.minimumHeight = 0

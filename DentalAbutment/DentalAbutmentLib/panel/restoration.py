@@ -1,19 +1,23 @@
 """The panel's section for the crown and the custom abutment."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from DentalAbutmentLib.edits import settings_of
 from DentalAbutmentLib.nodes import DesignNodes
-from DentalAbutmentLib.result import html_table, show_whole
+from DentalAbutmentLib.panel.result import html_table, show_whole
 from dentalscan.abutment.restoration.custom.settings import CHAMFER_RANGE, DEPTH_RANGE, DEPTHS, TAPER_RANGE
 from dentalscan.abutment.restoration.restoration import SOLIDS
 from dentalscan.abutment.words import side_name
 from dentalscan.scene.application import _, one_frame
 from dentalscan.scene.panel.borrowing import Properties
-from dentalscan.scene.panel.settings import fill
+from dentalscan.scene.panel.settings import fill, silently
 
 if TYPE_CHECKING:
-    from DentalAbutmentLib.widget import DentalAbutmentWidget
+    from slicer import vtkMRMLNode
+
+    from DentalAbutmentLib.panel.widget import DentalAbutmentWidget
 
 _TICKS = 20  # to the millimetre or degree
 _SEE_THROUGH = 0.45
@@ -22,7 +26,7 @@ _SEE_THROUGH = 0.45
 class RestorationSection:
     """It shows the settings of the design that is shown, and edits them at once."""
 
-    def __init__(self, panel: "DentalAbutmentWidget") -> None:
+    def __init__(self, panel: DentalAbutmentWidget) -> None:
         self._panel, self._ui = panel, (ui := panel.ui)
         self._offered: set[DesignNodes] = set()
         ranges = dict.fromkeys(DEPTHS, DEPTH_RANGE) | {"taper": TAPER_RANGE, "chamfer": CHAMFER_RANGE}
@@ -66,7 +70,8 @@ class RestorationSection:
         settings, outcome = settings_of(nodes), nodes.read("restoration")
         values = DEPTHS | dict(settings.depths) | {"taper": settings.taper, "chamfer": settings.chamfer}
         for name, slider in self._sliders.items():
-            _quietly(slider, "value", round(_TICKS * values[name]))
+            with silently(slider):
+                slider.value = round(_TICKS * values[name])
             title = (
                 side_name(name, nodes.tooth) if name in DEPTHS else {"taper": _("taper"), "chamfer": _("chamfer")}[name]
             )
@@ -74,14 +79,15 @@ class RestorationSection:
             automatic = name in DEPTHS and (name not in settings.depths or settings.margin is not None)
             amount = f"{values[name]:g}°" if name == "taper" else f"{values[name]:g}"
             getattr(ui, f"{name}Value").text = title if automatic else f"{title} {amount}"
-        _quietly(ui.profileBox, "currentIndex", ui.profileBox.findData(settings.profile))
+        with silently(ui.profileBox):
+            ui.profileBox.currentIndex = ui.profileBox.findData(settings.profile)
         ui.solidsButton.enabled = bool(outcome)
         show_whole(ui, ui.customLabel, _verdict(outcome) if outcome else "")
         show_whole(
             ui, ui.customValuesLabel, html_table(outcome["rows"]) + html_table(outcome["checks"]) if outcome else ""
         )
 
-    def shown_nodes(self, nodes: DesignNodes, is_chosen: bool) -> list[Any]:
+    def shown_nodes(self, nodes: DesignNodes, is_chosen: bool) -> list[vtkMRMLNode | None]:
         """What stands on an implant in the views, with its handles if it is the chosen one."""
         if not self.is_open:
             return [nodes.preview]
@@ -96,7 +102,7 @@ class RestorationSection:
 
     def properties(self, nodes: DesignNodes) -> Properties:
         """How the chosen implant's crown is drawn."""
-        wanted: dict[tuple[Any, str], Any] = {}
+        wanted: dict[tuple[vtkMRMLNode, str], object] = {}
         if nodes.crown and self._ui.crownBox.currentData == "faded":
             display = nodes.crown.GetDisplayNode()
             wanted |= {(display, "Opacity"): _SEE_THROUGH, (display, "ScalarVisibility"): False}
@@ -120,9 +126,3 @@ def _verdict(outcome: dict[str, Any]) -> str:
     connection = _("It is built on the interface.") if outcome["connected"] else _("It has no connection.")
     warnings = [f"⚠ {reason[:1].upper()}{reason[1:]}." for status, reason in outcome["checks"] if status == "warn"]
     return "\n".join([f"{_('The custom abutment meets its limits.')} {connection}", *warnings])
-
-
-def _quietly(widget: Any, name: str, value: int) -> None:
-    blocked = widget.blockSignals(True)
-    setattr(widget, name, value)
-    widget.blockSignals(blocked)

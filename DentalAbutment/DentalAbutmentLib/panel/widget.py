@@ -1,22 +1,24 @@
 """The DentalAbutment panel: scans, teeth, implant position, result."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import qt
 
-from DentalAbutmentLib import staging
 from DentalAbutmentLib.display import DESIGN_CHANGED, SECTION_HEIGHT
 from DentalAbutmentLib.following import is_dragged, show_sections
-from DentalAbutmentLib.inputs import Inputs, implant_value, require_complete
 from DentalAbutmentLib.logic import DentalAbutmentLogic
 from DentalAbutmentLib.nodes import DesignNodes
-from DentalAbutmentLib.restoration_panel import RestorationSection
-from DentalAbutmentLib.result import show_result
-from DentalAbutmentLib.revising import Revisions
+from DentalAbutmentLib.panel import staging
+from DentalAbutmentLib.panel.inputs import InputWidgets, implant_value, require_complete
+from DentalAbutmentLib.panel.restoration import RestorationSection
+from DentalAbutmentLib.panel.result import show_result
+from DentalAbutmentLib.panel.revising import Revisions
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import transform_points
 from dentalscan.scene.application import _
@@ -35,6 +37,11 @@ from dentalscan.scene.segmenting import notation_of
 from dentalscan.teeth.notation import label
 from dentalscan.teeth.numbers import ARCH, GINGIVA, jaw_of
 
+if TYPE_CHECKING:
+    from qt import QWidget
+    from slicer import vtkMRMLModelNode, vtkMRMLNode
+
+
 _CLICK_REACH = 6.0  # mm from a missing tooth's place, within which a click on the gum chooses it
 
 
@@ -44,11 +51,11 @@ class DentalAbutmentWidget(Panel):
     LAYOUT = staging.LAYOUT
     logic: DentalAbutmentLogic
 
-    def build(self) -> tuple[Sequence[Any], Sequence[Any]]:
+    def build(self) -> tuple[Sequence[QWidget], Sequence[QWidget]]:
         ui, self.logic = self.ui, DentalAbutmentLogic()
         staging.register_layout(self.logic.scene)
         self.chart = ToothChart(ui.chartFrame, self._on_tooth)
-        self.inputs = Inputs(ui)
+        self.inputs = InputWidgets(ui)
         self.revisions = Revisions(self)
         self.restoration = RestorationSection(self)
         self.marked: list[int] = []
@@ -82,11 +89,11 @@ class DentalAbutmentWidget(Panel):
         """The design that is shown."""
         return self.designs.get(self.chart.selected or 0)
 
-    def preferred_scan(self, scans: Sequence[Any]) -> Any:
+    def preferred_scan(self, scans: Sequence[vtkMRMLModelNode]) -> vtkMRMLModelNode | None:
         designed = [scan for scan in scans if self.logic.designs(scan)]
         return super().preferred_scan([*designed, *filter(shows_scan_body, scans), *scans])
 
-    def on_scan_chosen(self, previous: Any) -> None:
+    def on_scan_chosen(self, previous: vtkMRMLModelNode | None) -> None:
         super().on_scan_chosen(previous)
         ui, inputs = self.ui, self.inputs
         self.marked, self._proposed = [], False
@@ -157,7 +164,7 @@ class DentalAbutmentWidget(Panel):
         ui.placeButton.enabled = self.task is None and self.nodes is not None
         self.revisions.agree(self.revisions.state())
 
-    def shown_nodes(self) -> Sequence[Any]:
+    def shown_nodes(self) -> Sequence[vtkMRMLNode | None]:
         chosen = self.nodes
         parts = [node for each in self.designs.values() for node in self.restoration.shown_nodes(each, each == chosen)]
         return [*parts, chosen.implant, chosen.rim] if chosen else parts
@@ -189,7 +196,7 @@ class DentalAbutmentWidget(Panel):
             require_complete(self.inputs.position())
             self.run(self._numbering_steps, lambda outcome: self._design(*outcome))
 
-    def _numbering_steps(self) -> Steps[tuple[Any, list[str]]]:
+    def _numbering_steps(self) -> Steps[tuple[vtkMRMLModelNode, list[str]]]:
         """The scan to design on, and why any other was refused. Only the numbers tell which jaw holds the implant."""
         scan = self.scan
         refusals = yield from self.logic.number_case_steps(scan, **self.network_options())
@@ -201,7 +208,7 @@ class DentalAbutmentWidget(Panel):
             scan = yield from self.logic.implant_jaw_steps(list(jaws.values()))
         return scan, refusals
 
-    def _design(self, scan: Any, refusals: list[str]) -> None:
+    def _design(self, scan: vtkMRMLModelNode, refusals: list[str]) -> None:
         require_surface(scan)
         marked, typed = self.marked, self.settings.values(self.inputs.position_widgets)
         self.ui.scanSelector.setCurrentNode(scan)
@@ -211,7 +218,7 @@ class DentalAbutmentWidget(Panel):
         teeth, position = list(self.marked), require_complete(self.inputs.position())
         if len(teeth) > 1:
             position.pop("probe", None)  # Each implant gets its own depth afterwards.
-        options = self.inputs.scans() | self.inputs.files() | self.inputs.implant() | position
+        options: dict[str, Any] = self.inputs.scans() | self.inputs.files() | self.inputs.implant() | position
         options |= {"jaw": self.ui.jawBox.currentData or None, "device": self.ui.deviceBox.currentData}
         asked = self.revisions.state()
 

@@ -1,17 +1,23 @@
 """The views for an abutment: the 3D view, and the two sections through the implant."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from DentalAbutmentLib.display import SECTION_VIEWS
 from DentalAbutmentLib.nodes import DesignNodes
-from dentalscan.abutment.words import side_name
+from dentalscan.abutment.words import SECTION_SIDES, side_name
 from dentalscan.scene.application import _
 from dentalscan.scene.mrml.nodes import nodes_of, placed_points
 from dentalscan.scene.panel.borrowing import Properties
 from dentalscan.scene.panel.captions import Caption
+
+if TYPE_CHECKING:
+    from slicer import vtkMRMLMarkupsNode, vtkMRMLNode, vtkMRMLScene
+
 
 LAYOUT = 61_002
 _SECTION = '<item><view class="vtkMRMLSliceNode" singletontag="{name}"/></item>'
@@ -25,11 +31,10 @@ _LENGTHS = {
     "mesiodistal": ("tissue_height_mesial", "tissue_height_distal", "mesiodistal_gap"),
 }
 _IN_BOTH = ("restorative_space", "space_above_ridge")
-_SIDES = {"buccolingual": ("lingual", "buccal"), "mesiodistal": ("distal", "mesial")}
 _PINK = (1.0, 0.6, 0.9)
 
 
-def register_layout(scene: Any) -> None:
+def register_layout(scene: vtkMRMLScene) -> None:
     """Teach Slicer the module's layout. A second call changes nothing."""
     for node in nodes_of(scene, "vtkMRMLLayoutNode"):
         if not node.IsLayoutDescription(LAYOUT):
@@ -38,7 +43,7 @@ def register_layout(scene: Any) -> None:
 
 def design_properties(designs: Collection[DesignNodes], chosen: DesignNodes | None, fade_others: bool) -> Properties:
     """The sections outline the design's scans, and captions take the place of Slicer's own labels."""
-    wanted: dict[tuple[Any, str], Any] = {}
+    wanted: dict[tuple[vtkMRMLNode, str], object] = {}
     for folder in filter(None, (each.folder for each in designs)):
         wanted[folder, "Visibility"] = True
     if chosen is None:
@@ -65,7 +70,7 @@ def section_captions(nodes: DesignNodes | None) -> dict[str, list[Caption]]:
     return captions
 
 
-def _length(line: Any) -> Caption:
+def _length(line: vtkMRMLMarkupsNode) -> Caption:
     ends, texts = placed_points(line), [line.GetNthControlPointLabel(index) for index in (0, 1)]
     start, end = ends[::-1] if texts[0] else ends
     return Caption(max(texts), end, line.GetDisplayNode().GetSelectedColor(), beside=True, start=start)
@@ -73,7 +78,8 @@ def _length(line: Any) -> Caption:
 
 def handle_captions(nodes: DesignNodes) -> list[Caption]:
     """The names of the two points that the user can drag."""
-    line = nodes.implant
+    if (line := nodes.implant) is None:
+        return []
     return [
         Caption(line.GetNthControlPointLabel(index), at, _PINK, beside=True) for index, at in enumerate(nodes.handles)
     ]
@@ -81,5 +87,6 @@ def handle_captions(nodes: DesignNodes) -> list[Caption]:
 
 def _sides(tooth: int, plane: str) -> list[Caption]:
     return [
-        Caption(side_name(side, tooth), np.array([x, 0.0, 0.0]), fixed=True) for x, side in enumerate(_SIDES[plane])
+        Caption(side_name(side, tooth), np.array([x, 0.0, 0.0]), fixed=True)
+        for x, side in enumerate(SECTION_SIDES[plane])
     ]

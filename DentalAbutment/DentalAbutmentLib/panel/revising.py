@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from DentalAbutmentLib.inputs import require_complete
 from DentalAbutmentLib.nodes import DesignNodes
+from DentalAbutmentLib.panel.inputs import require_complete
 from dentalscan.errors import DentalScanError
 from dentalscan.scene.application import _
 from dentalscan.scene.background.task import Steps
 
 if TYPE_CHECKING:
-    from DentalAbutmentLib.widget import DentalAbutmentWidget
+    from DentalAbutmentLib.panel.widget import DentalAbutmentWidget
 
 _PAUSE_MILLISECONDS = 400  # for the next keystroke or turn of the wheel
 
 
 @dataclass(frozen=True)
-class State:
+class InputState:
     """The panel's inputs: those of all the `jaw`'s implants, and the shown one's `implant` and `position`."""
 
     jaw: dict[str, Any]
@@ -31,7 +31,7 @@ class Revisions:
 
     def __init__(self, panel: "DentalAbutmentWidget") -> None:
         self._panel = panel
-        self._known: State | None = None
+        self._known: InputState | None = None
         self._owed: dict[DesignNodes, dict[str, Any]] = {}
         self._refused: set[DesignNodes] = set()
         self._timer = panel.new_timer(_PAUSE_MILLISECONDS, self._run)
@@ -45,12 +45,12 @@ class Revisions:
         """Whether a design has yet to take in a change."""
         return nodes in self._owed
 
-    def state(self) -> State:
+    def state(self) -> InputState:
         """The inputs as they are now."""
         inputs = self._panel.inputs
-        return State(inputs.scans() | inputs.files(), inputs.implant(), inputs.position())
+        return InputState(inputs.scans() | inputs.files(), inputs.implant(), inputs.position())
 
-    def agree(self, state: State) -> None:
+    def agree(self, state: InputState) -> None:
         """Note the inputs that the shown design has, or owes."""
         self._known = state
 
