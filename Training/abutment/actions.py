@@ -19,6 +19,7 @@ from Training.abutment.evaluate.evaluation import PAPER_IOU, score, score_table,
 from Training.abutment.evaluate.picture import draw_reconstructions
 from Training.abutment.settings import CONFIGS, Settings, settings_of
 from Training.abutment.train import training
+from Training.common.commands import overrides_of
 from Training.common.configuration import load_config
 
 _PICTURED = 4
@@ -79,8 +80,7 @@ def prompts(args: Namespace) -> None:
 
 
 def _config(args: Namespace) -> dict[str, Any]:
-    steps = [] if args.max_steps is None else [f"training.steps={args.max_steps}"]
-    return load_config(args.config, CONFIGS, args.set + steps)
+    return load_config(args.config, CONFIGS, overrides_of(args))
 
 
 def _cache(args: Namespace) -> Path:

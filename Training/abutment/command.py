@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from pathlib import Path
 
-from Training.common.commands import Commands
+from Training.common.commands import Commands, add_config_options
 
 _DATA = "a CSV of cases or its folder, or a folder of labelled jaws to simulate sites on"
 
@@ -60,8 +60,7 @@ def _data_options(parser: ArgumentParser) -> None:
 
 def _training_options(parser: ArgumentParser) -> None:
     parser.add_argument("--config", default="shipped", help="shipped (default), paper or a TOML file")
-    parser.add_argument("--set", action="append", default=[], metavar="TABLE.KEY=VALUE", help="change one setting")
-    parser.add_argument("--max-steps", type=int, help="the length of a run, in place of the config's")
+    add_config_options(parser)
 
 
 def _test_options(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import argparse
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from dentalscan.abutment.pipeline import design_abutment
 from dentalscan.abutment.site.surfaces import sample_evenly
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.pipeline import segment
+from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import THIRD_MOLARS
 from Training.common.tables import markdown
 from Training.segmentation.data.datasets import find_jaws, load_jaw
@@ -60,7 +61,7 @@ def simulated_sites(paths: Sequence[Path], noise: float, seed: int, **features: 
         kind = next(kinds)
 
 
-def design_for(site: SimulatedSite, scan: Any = None, **changes: Any) -> Design:
+def design_for(site: SimulatedSite, scan: Segmentation | None = None, **changes: Any) -> Design:
     """Design with what a clinic would know, on the site's true labels or on another `scan` of it.
 
     A funnel that hides its platform is probed where its rim was scanned. Under closed mucosa the pose is entered.
@@ -70,11 +71,15 @@ def design_for(site: SimulatedSite, scan: Any = None, **changes: Any) -> Design:
     if site.kind == "closed":
         options = {"platform": truth.platform, "axis": truth.axis}
     options |= {"tooth": site.tooth, "antagonist": site.antagonist, "predictor": None} | changes
-    design: Design = design_abutment(scan or site.segmentation, "GENERIC", "R", **options)
+
+    def designed(**position: Any) -> Design:
+        return cast(Design, design_abutment(scan or site.segmentation, "GENERIC", "R", **options, **position))
+
+    design = designed()
     if design.pose or not (funnel := design.case.seen and design.case.seen.funnel):
         return design
     side = "lingual" if funnel.rim.seen[SIDES["lingual"]] else "buccal"
-    return design_abutment(scan or site.segmentation, "GENERIC", "R", probe=(side, truth.probe_depths[side]), **options)
+    return designed(probe=(side, truth.probe_depths[side]))
 
 
 def errors_of(design: Design, site: SimulatedSite) -> Errors:
@@ -89,13 +94,9 @@ def errors_of(design: Design, site: SimulatedSite) -> Errors:
     }
     errors = {name: np.inf if a is None else float(abs(a - b)) for name, (a, b) in pairs.items() if b is not None}
     if site.kind != "closed":
-        source = (
-            site.kind.replace("_", " ")
-            if site.kind != "open"
-            else "visible connection"
-            if truth.shows_platform
-            else "probe"
-        )
+        source = site.kind.replace("_", " ")
+        if site.kind == "open":
+            source = "visible connection" if truth.shows_platform else "probe"
         errors[f"{source}: platform"] = float(np.linalg.norm(pose.platform - truth.platform)) if pose else np.inf
         errors[f"{source}: axis"] = degrees_between(pose.axis, truth.axis) if pose else np.inf
     return errors
@@ -108,7 +109,7 @@ def faults_of(design: Design, site: SimulatedSite) -> list[str]:
     part, rules, truth = design.chosen.part, design.case.prescription.rules, site.truth
     frame: Frame = design.measurements.frame.moved(truth.platform, truth.axis)
     crown_axis, depths = frame.axes @ design.case.crown_axis, truth.rim_heights - part.transgingival
-    deepest = rules.margin_depth_most_cement if design.retention == "cement" else rules.margin_depth_most_screw
+    deepest = rules.deepest_margin(design.retention or "screw")
     obstacles = {
         "a tooth": site.segmentation.mesh.submesh(site.segmentation.labels != 0),
         "the antagonist": site.antagonist,

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from dentalscan.abutment.ssa3d.fusion import FUSIONS
 from dentalscan.abutment.ssa3d.network import NetworkConfig
 from dentalscan.errors import DentalScanError
+from Training.common.configuration import wrong_kinds
 
 CONFIGS = Path(__file__).parent / "configs"
 ABLATIONS = CONFIGS / "ablations"
@@ -24,7 +25,7 @@ class Data:
 class Schedule:
     steps: int
     batch: int
-    optimiser: str
+    optimiser: Literal["muon", "adamw"]
     learning_rate: float
     fine_tuning_rate: float
     weight_decay: float
@@ -62,10 +63,10 @@ def settings_of(config: dict[str, Any]) -> Settings:
         settings = Settings(**{name: table(**config.get(name, {})) for name, table in tables.items()})
     except TypeError as error:
         raise DentalScanError(f"the config is not complete or has an unknown name ({error})") from error
+    for problem in (problem for name in tables for problem in wrong_kinds(getattr(settings, name))):
+        raise DentalScanError(f"the config is wrong: {problem}")
     if settings.network.fusion not in FUSIONS:
         raise DentalScanError(f"network.fusion must be one of {', '.join(FUSIONS)}")
-    if settings.training.optimiser not in ("muon", "adamw"):
-        raise DentalScanError("training.optimiser must be muon or adamw")
     if min(settings.training.steps, settings.training.batch, settings.data.sites_per_jaw) < 1:
         raise DentalScanError("the steps, the batch and the sites per jaw must each be at least 1")
     return settings

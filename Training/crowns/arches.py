@@ -92,20 +92,20 @@ def _chain(mean: np.ndarray, shapes: Sequence[ShapeModel]) -> np.ndarray:
     chain = np.zeros((TOOTH_TYPES, SHARED, TOOTH_TYPES, SHARED))
     centres = np.vstack([mean[0, POSITION] * MIRROR, mean[:, POSITION], 2 * mean[-1, POSITION] - mean[-2, POSITION]])
 
-    def contact(place: int, towards: np.ndarray) -> np.ndarray:
+    def contact(row: int, towards: np.ndarray) -> np.ndarray:
         """The (3, SHARED) Jacobian of a tooth's contact point in a direction."""
-        shape, turn = shapes[min(place, KINDS - 1)], Rotation.from_rotvec(mean[place, TURN]).as_matrix()
+        shape, turn = shapes[min(row, KINDS - 1)], Rotation.from_rotvec(mean[row, TURN]).as_matrix()
         reach = shape.mean @ turn.T @ towards
         patch = reach > reach.max() - _CONTACT_PATCH
         lever = turn @ shape.mean[patch].mean(0)
         return np.hstack([np.cross(np.eye(3), lever).T, np.eye(3), turn @ shape.modes[: SHARED - 6, patch].mean(1).T])
 
-    for place in range(TOOTH_TYPES):
-        along, step = (unit((centres[place + n] - centres[place]) * [1, 1, 0]) for n in (2, 1))
+    for row in range(TOOTH_TYPES):
+        along, step = (unit((centres[row + n] - centres[row]) * [1, 1, 0]) for n in (2, 1))
         own, between = (np.stack([each, np.cross([0, 0, 1], each), [0, 0, 1]]) for each in (along, step))
-        chain[place, :, place] = np.eye(SHARED)
-        chain[place, TURN, place, TURN] = own
-        chain[place, POSITION, place] = between @ contact(place, -step)
-        if place:
-            chain[place, POSITION, place - 1] = -between @ contact(place - 1, step)
+        chain[row, :, row] = np.eye(SHARED)
+        chain[row, TURN, row, TURN] = own
+        chain[row, POSITION, row] = between @ contact(row, -step)
+        if row:
+            chain[row, POSITION, row - 1] = -between @ contact(row - 1, step)
     return chain.reshape(TOOTH_TYPES * SHARED, -1)

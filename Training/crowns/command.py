@@ -8,7 +8,7 @@ from Training.common.commands import Commands
 
 def add_commands(commands: Commands) -> None:
     """Add the commands."""
-    train = commands.add_parser("train", help="learn the crowns' shapes and places from labelled jaws")
+    train = commands.add_parser("train", help="learn the crowns' shapes and positions from labelled jaws")
     train.add_argument("--out", type=Path, required=True, metavar="FILE", help="the model, an .npz file")
     train.set_defaults(run=_train)
     evaluate = commands.add_parser("evaluate", help="remove real teeth, and score the crowns that are proposed")

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import cKDTree
+import trimesh
 from tqdm import tqdm
 
 from dentalscan.abutment.restoration.crown.model import SHIPPED_MODEL, load_model
 from dentalscan.abutment.restoration.crown.proposal import propose_crowns
 from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.site.surfaces import distances_to, sample_evenly
-from dentalscan.mesh.mesh import Mesh, nearest_rotation, transform_points
+from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.arch import pose_from_labels
 from dentalscan.teeth.numbers import THIRD_MOLARS, contralateral, slot_of
@@ -59,13 +59,10 @@ def mirrored(scan: Segmentation, tooth: int) -> Mesh:
     )
     matrix = np.linalg.inv(scan.pose) @ np.diag([-1.0, 1, 1, 1]) @ scan.pose
     matrix[:3, 3] += target.mean(0) - transform_points(matrix, source).mean(0)
-    tree = cKDTree(target)
-    for _ in range(_ICP_ROUNDS):
-        moved = transform_points(matrix, source)
-        matches, step = target[tree.query(moved)[1]], np.eye(4)
-        step[:3, :3] = nearest_rotation((matches - matches.mean(0)).T @ (moved - moved.mean(0)))
-        step[:3, 3] = matches.mean(0) - step[:3, :3] @ moved.mean(0)
-        matrix = step @ matrix
+    moved = transform_points(matrix, source)
+    matrix = (
+        trimesh.registration.icp(moved, target, max_iterations=_ICP_ROUNDS, scale=False, reflection=False)[0] @ matrix
+    )
     return scan.mesh.submesh(scan.labels == contralateral(tooth)).transformed(matrix)
 
 

@@ -62,7 +62,7 @@ def faults_of(design: Design, site: SimulatedSite) -> list[str]:
         on_channel = (r < custom.base.channel + 0.01) & (inwards < -0.9)
         on_post = ~on_channel & (z > np.interp(azimuth, bearings, heights, period=2 * np.pi) + _WITHIN)
         depths = (site.truth.rim[cKDTree(site.truth.rim).query(custom.margin)[1]] - custom.margin) @ site.truth.axis
-        deepest = rules.margin_depth_most_cement if design.retention == "cement" else rules.margin_depth_most_screw
+        deepest = rules.deepest_margin(design.retention or "screw")
         broken |= {
             "the abutment is no single solid": not _is_solid(solid),
             "the post has an undercut": (

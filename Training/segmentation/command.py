@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from Training.common.commands import Commands
+from Training.common.commands import Commands, add_config_options, overrides_of
 
 
 def add_commands(commands: Commands) -> None:
@@ -70,8 +70,7 @@ def _add_data(parser: argparse.ArgumentParser, what: str) -> None:
 def _add_training_options(parser: argparse.ArgumentParser) -> None:
     _add_data(parser, "labelled scans; of a folder with train/, only that")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--max-steps", type=int, help="the length of the run, over which the rate decays")
-    parser.add_argument("--set", dest="overrides", action="append", default=[], metavar="TABLE.KEY=VALUE")
+    add_config_options(parser)
     parser.add_argument("--cache", type=Path, help="folder of prepared jaws (default: OUT/cache)")
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     parser.add_argument("--precision", default="32-true", choices=["32-true", "bf16-mixed", "16-mixed"])
@@ -79,9 +78,13 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _options(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]:
-    overrides = args.overrides + ([] if args.max_steps is None else [f"training.steps={args.max_steps}"])
     cache = args.cache or args.out / "cache"
-    return overrides, {"cache": cache, "device": args.device, "precision": args.precision, "workers": args.workers}
+    return overrides_of(args), {
+        "cache": cache,
+        "device": args.device,
+        "precision": args.precision,
+        "workers": args.workers,
+    }
 
 
 def _scans(args: argparse.Namespace) -> list[Path]:

@@ -1,15 +1,14 @@
 """The settings of a segmentation training run."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args, get_origin, get_type_hints
+from typing import Literal
 
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.crosstooth.config import ModelConfig
 from dentalscan.segmentation.crosstooth.grid import MOST_NEIGHBOURS
-from Training.common.configuration import load_config
+from Training.common.configuration import load_config, wrong_kinds
 
 CONFIGS = Path(__file__).with_name("configs")
 
@@ -38,26 +37,9 @@ def read_config(name: str | Path, overrides: Iterable[str] = ()) -> tuple[ModelC
         raise DentalScanError(f"{name}: a setting is unknown or missing ({error})") from error
     if tables:
         raise DentalScanError(f"{name}: {next(iter(tables))} is neither in [model] nor in [training]")
-    for problem in (*_wrong_kinds(configs[0]), *_wrong_kinds(configs[1])) or _wrong_values(*configs):
+    for problem in (*wrong_kinds(configs[0]), *wrong_kinds(configs[1])) or _wrong_values(*configs):
         raise DentalScanError(f"{name}: {problem}")
     return configs
-
-
-def _wrong_kinds(config: ModelConfig | TrainingConfig) -> Iterator[str]:
-    for name, kind in get_type_hints(type(config)).items():
-        value = getattr(config, name)
-        if get_origin(kind) is Literal and value not in get_args(kind):
-            yield f"{name} is one of {', '.join(get_args(kind))}, not {value!r}"
-        elif kind == list[int] and not (isinstance(value, list) and value and all(map(_is_count, value))):
-            yield f"{name} is a list of whole numbers above zero, not {value!r}"
-        elif kind is bool and not isinstance(value, bool):
-            yield f"{name} is true or false, not {value!r}"
-        elif kind in (int, float) and not (type(value) in (int, kind) and 0 <= value < math.inf):
-            yield f"{name} is a {'whole ' if kind is int else ''}number that is not negative, not {value!r}"
-
-
-def _is_count(value: object) -> bool:
-    return type(value) is int and value > 0
 
 
 def _wrong_values(model: ModelConfig, training: TrainingConfig) -> Iterator[str]:

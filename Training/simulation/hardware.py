@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import trimesh
 from scipy.spatial import ConvexHull, cKDTree
 
 from dentalscan.mesh.arrays import unit
@@ -13,7 +14,7 @@ from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import clip, joined, radius
 
-Library = Literal["whole", "head", "open_head"]
+LibraryForm = Literal["whole", "head", "open_head"]
 """A maker's file holds the closed part, or only its head with a floor, or its head with no floor or screw channel."""
 
 SCAN_BODY_LENGTHS = (8.0, 10.0, 12.0, 14.0)
@@ -30,20 +31,13 @@ def revolve(profile: np.ndarray, spacing: float = 0.3) -> Mesh:
     profile = np.asarray(profile, float)
     steps = np.ceil(np.linalg.norm(np.diff(profile, axis=0), axis=1) / spacing).astype(int)
     runs = [np.linspace(a, b, count, endpoint=False) for a, b, count in zip(profile, profile[1:], steps, strict=False)]
-    radius, height = np.concatenate([*runs, profile[-1:]]).T[:, :, None]
-    around = max(12, int(2 * np.pi * radius.max() / spacing))
-    angle = np.linspace(0, 2 * np.pi, around, endpoint=False)
-    vertices = np.stack(np.broadcast_arrays(radius * np.cos(angle), radius * np.sin(angle), height), axis=-1)
-    index = np.arange(len(radius) * around).reshape(-1, around)
-    index = np.where(radius > 0, index, index[:, :1])
-    following = np.roll(index, -1, axis=1)
-    corners = [index[:-1], following[:-1], following[1:], index[:-1], following[1:], index[1:]]
-    mesh = Mesh(vertices.reshape(-1, 3), np.stack(corners, axis=-1).reshape(-1, 3))
-    return mesh.submesh(mesh.areas > 1e-12)
+    points = np.concatenate([*runs, profile[-1:]])
+    surface = trimesh.creation.revolve(points, sections=max(12, int(2 * np.pi * points[:, 0].max() / spacing)))
+    return Mesh(np.array(surface.vertices), np.array(surface.faces))
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class HardwareShape:
     """A convex solid of revolution with a screw recess, in millimetres.
 
     `outline` has (N, 2) radii and heights, from the platform's edge up to the top. A scan body also has a flat that
@@ -97,7 +91,7 @@ class Part:
         scale = np.where(z > neck + 1e-6, 1 - share * (edge - allowed) / out, 1)
         return Mesh(np.column_stack([x * scale, y * scale, z]), mesh.faces)
 
-    def library(self, form: Library = "whole") -> Mesh:
+    def library(self, form: LibraryForm = "whole") -> Mesh:
         """The maker's file, with the flat towards +x."""
         mesh = replace(self, turn=0.0).mesh(_LIBRARY_SPACING)
         if form == "whole":
@@ -123,7 +117,7 @@ class Part:
 
 def healing_abutment(
     platform_radius: float, widest: float, mucosa: tuple[float, float], rng: np.random.Generator
-) -> Part:
+) -> HardwareShape:
     """A straight, flared or tapered cap with a flat or domed top, in sizes of half a millimetre.
 
     Its radius is at most `widest`, unless the platform's is more. It clears `mucosa`, the least and greatest height.
@@ -137,10 +131,10 @@ def healing_abutment(
     low, high = widest - max(flare, 0), widest + min(flare, 0)
     screw = rng.uniform(0.55, 0.8)
     outline = [(platform_radius, 0), (low, knee), (high, shoulder), (high - edge, top - dome), (screw, top)]
-    return Part(np.array(outline), screw, rng.uniform(0.3, 1.2))
+    return HardwareShape(np.array(outline), screw, rng.uniform(0.3, 1.2))
 
 
-def scan_body(platform_radius: float, widest: float, highest_mucosa: float, rng: np.random.Generator) -> Part:
+def scan_body(platform_radius: float, widest: float, highest_mucosa: float, rng: np.random.Generator) -> HardwareShape:
     """A cylinder whose head clears the mucosa, with a bevel or an upright flat. Its radius is at most `widest`."""
     lengths = [length for length in SCAN_BODY_LENGTHS if length - HEAD_LENGTH > highest_mucosa]
     top = rng.choice(lengths or SCAN_BODY_LENGTHS[-1:])
@@ -148,7 +142,7 @@ def scan_body(platform_radius: float, widest: float, highest_mucosa: float, rng:
     screw, cut = side * rng.uniform(0.25, 0.38), side * rng.uniform(0.25, 0.42)
     outline = [(min(platform_radius, side), 0), (side, 0.5), (side, top - chamfer), (side - chamfer, top), (screw, top)]
     flat = (cut if rng.random() < 0.35 else 0.0, cut)
-    return Part(np.array(outline), screw, rng.uniform(0.4, 2), flat, rng.uniform(0, 2 * np.pi))
+    return HardwareShape(np.array(outline), screw, rng.uniform(0.4, 2), flat, rng.uniform(0, 2 * np.pi))
 
 
 def add_hardware(jaw: Segmentation, gap: int, rng: np.random.Generator) -> Segmentation:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,7 +66,7 @@ def design_abutment(
     units: str | None = None,
     device: str = "auto",
     progress: Progress | None = None,
-) -> Any:
+) -> Design | tuple[Design, ...]:
     """Measure an implant's site and rank the stock abutments that fit it.
 
     Args:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
@@ -143,7 +143,7 @@ class AbutmentJob(Job):
         options = self.options()
         exports = check_exports(options.pop("exports"))
         options["tooth"] = "all" if self.tooth is None else np.ravel(self.tooth).tolist()
-        designs = design_abutment(scan, **options)
+        designs = cast("tuple[Design, ...]", design_abutment(scan, **options))
         write_design(designs, folder, stem, exports)
         rows = [_summary(design) for design in designs]
         summary = rows[0] if len(rows) == 1 else {name: _joined([row[name] for row in rows]) for name in rows[0]}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dentalscan.errors import DentalScanError
-from Training.abutment.data.examples import Example, Source, prepare
+from Training.abutment.data.examples import CaseSource, Example, prepare
 from Training.abutment.data.records import read_records, split_records
 from Training.abutment.data.simulated import SimulatedJaw
 from Training.abutment.settings import Settings
@@ -30,7 +30,7 @@ def find_table(data: Path) -> Path | None:
 
 def training_examples(data: Path, settings: Settings, cache: Path, workers: int) -> tuple[list[Example], list[Example]]:
     """Training and validation examples, with each patient on one side."""
-    sides: Sequence[Sequence[Source]]
+    sides: Sequence[Sequence[CaseSource]]
     if table := find_table(data):
         sides = split_records(read_records(table), settings.data.validation_share)
     else:
@@ -44,7 +44,7 @@ def training_examples(data: Path, settings: Settings, cache: Path, workers: int)
     return examples, validation
 
 
-def held_out_sources(data: Path, sites: int, healing: str | None, segment: bool) -> Sequence[Source]:
+def held_out_sources(data: Path, sites: int, healing: str | None, segment: bool) -> Sequence[CaseSource]:
     """Every row of a CSV, or `sites` new sites on every jaw."""
     if table := find_table(data):
         return read_records(table)

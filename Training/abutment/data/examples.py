@@ -35,7 +35,7 @@ class Label:
     kind: str = "recorded"
 
 
-class Source(Protocol):
+class CaseSource(Protocol):
     """One scan file and the cases made from it. Its repr must name everything that they depend on."""
 
     @property
@@ -57,7 +57,7 @@ class Example:
         return MeshPatches(features.reshape(len(features), -1, FEATURES), vertices.reshape(len(vertices), -1, 3))
 
 
-def prepare(sources: Sequence[Source], network: NetworkConfig, cache: Path, workers: int = 0) -> list[Example]:
+def prepare(sources: Sequence[CaseSource], network: NetworkConfig, cache: Path, workers: int = 0) -> list[Example]:
     """The examples of all sources, made unless `cache` has them. What cannot be used is named and left out."""
     work = partial(_prepare_source, patches=network.patches, crop=network.crop, cache=cache)
     examples, left_out = [], 0
@@ -72,7 +72,7 @@ def prepare(sources: Sequence[Source], network: NetworkConfig, cache: Path, work
     return examples
 
 
-def _prepare_source(source: Source, patches: int, crop: bool, cache: Path) -> tuple[list[Example], list[str]]:
+def _prepare_source(source: CaseSource, patches: int, crop: bool, cache: Path) -> tuple[list[Example], list[str]]:
     if not source.scan.is_file():
         return [], [f"{source.scan}: no such file"]
     state = source.scan.stat()

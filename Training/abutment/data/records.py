@@ -23,8 +23,8 @@ _REQUIRED = ("scan", "tooth", "system", "series", *SIZES)
 
 
 @dataclass(frozen=True)
-class Record:
-    """One row."""
+class ClinicCase:
+    """One row of the CSV: a scan, the part that was chosen for it, and whose it is."""
 
     scan: Path
     label: Label
@@ -42,7 +42,7 @@ def predicted_gap(scan: Path | Mesh, tooth: int) -> tuple[Segmentation, Site]:
     return case.segmentation, case.site
 
 
-def read_records(table: Path) -> list[Record]:
+def read_records(table: Path) -> list[ClinicCase]:
     """The rows of a CSV. A row that cannot be understood stops everything, before any scan is read."""
     records = [_record(row) for row in read_table(table, _REQUIRED, ["patient"], ALIASES)]
     if not records:
@@ -50,7 +50,7 @@ def read_records(table: Path) -> list[Record]:
     return records
 
 
-def split_records(records: list[Record], share: float) -> tuple[list[Record], list[Record]]:
+def split_records(records: list[ClinicCase], share: float) -> tuple[list[ClinicCase], list[ClinicCase]]:
     """Training and validation records, with each patient on one side."""
     names = [Path(f"{record.patient}.scan") for record in records]
     held_out = set(split_by_patient(names, share)[1])
@@ -58,7 +58,7 @@ def split_records(records: list[Record], share: float) -> tuple[list[Record], li
     return [r for r, name in pairs if name not in held_out], [r for r, name in pairs if name in held_out]
 
 
-def _record(row: Row) -> Record:
+def _record(row: Row) -> ClinicCase:
     tooth = row.integer("tooth") or 0
     try:
         jaw_of(tooth)
@@ -68,4 +68,4 @@ def _record(row: Row) -> Record:
     label = Label(tooth, implant_text(part.system, part.series), [getattr(part, size) for size in SIZES])
     # Without a patient column, "ann/upper.stl" and "ann_lower.stl" are both the patient "ann".
     patient = row.text("patient") or row.text("scan").rsplit(".", 1)[0]
-    return Record(row.path("scan").resolve(), label, patient.casefold().replace("\\", "_").replace("/", "_"))
+    return ClinicCase(row.path("scan").resolve(), label, patient.casefold().replace("\\", "_").replace("/", "_"))

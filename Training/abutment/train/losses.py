@@ -18,7 +18,10 @@ def chamfer(predicted: Tensor, true: Tensor) -> Tensor:
 def reconstruction_loss(
     network: SSA3D, features: Tensor, vertices: Tensor, mask_ratio: float, feature_weight: float
 ) -> Tensor:
-    """Equation 3, with the last `mask_ratio` of the patches hidden."""
+    """Chamfer distance of the vertices + `feature_weight` x squared error of the features, the paper's equation 3.
+
+    The last `mask_ratio` of the patches are hidden.
+    """
     visible = visible_patches(features.shape[1], mask_ratio)
     restored_vertices, restored_features = network.reconstruct(features, visible)
     shapes, centres = split_patches(features[:, visible:])

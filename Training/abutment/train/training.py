@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import lightning
 import numpy as np
 import torch
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
 from dentalscan.abutment.ssa3d.inference import AbutmentModel, save_model
 from dentalscan.abutment.ssa3d.network import SSA3D
@@ -29,7 +29,10 @@ _COOLING = 0.5  # the last share of a stage, over which the rate falls to zero
 
 
 class Learner(lightning.LightningModule):
-    """Equation 12. With pre-training, its two terms take turns."""
+    """Minimises L = L_regression + w L_reconstruction, the paper's equation 12, and the loss of the expected errors.
+
+    With pre-training, L_reconstruction is minimised alone first, and then the rest without it.
+    """
 
     def __init__(self, network: SSA3D, settings: Settings, rate: float) -> None:
         super().__init__()
@@ -57,10 +60,10 @@ class Learner(lightning.LightningModule):
         features, vertices = batch.features[some], batch.vertices[some]
         return reconstruction_loss(self.network, features, vertices, self.loss.mask_ratio, self.loss.feature_weight)
 
-    def configure_optimizers(self) -> Any:
+    def configure_optimizers(self) -> OptimizerLRScheduler:
         optimiser = make_optimiser(self, self.schedule.optimiser, self.rate, self.schedule.weight_decay)
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._share_of_rate(step))
-        return [optimiser], [{"scheduler": scheduler, "interval": "step"}]
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
     def _share_of_rate(self, step: int) -> float:
         """In each stage it rises, holds and falls."""

@@ -12,7 +12,11 @@ _CONTRASTED = 600  # faces a scan
 
 
 def contrastive_boundary_loss(features: Tensor, classes: Tensor, neighbours: Tensor, scans: int = 1) -> Tensor:
-    """Equation 4, on a sample of the faces that have both their own class and another among their (F, K) neighbours."""
+    """-log(sum of exp(-d) over a face's neighbours of its own class / sum over all of them), the paper's equation 4.
+
+    d is the distance between unit features. It is averaged over a sample of the faces that have both their own class
+    and another among their (F, K) neighbours.
+    """
     same = classes[neighbours] == classes[:, None]
     mixed = torch.nonzero(same.any(dim=1) & ~same.all(dim=1))[:, 0]
     mixed = mixed[torch.randperm(len(mixed), device=mixed.device)[: scans * _CONTRASTED]]

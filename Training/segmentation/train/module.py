@@ -1,16 +1,19 @@
 """One optimisation step for both segmentation networks."""
 
 import math
-from typing import Any
 
 import lightning
 import torch
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
 from dentalscan.segmentation.crosstooth.model import SegmentationModel, to_device
 from Training.common.optimiser import make_optimiser
 from Training.segmentation.config import TrainingConfig
 from Training.segmentation.train.examples import JawBatch
 from Training.segmentation.train.losses import face_losses, pose_losses
+
+_WARM_UP = 150  # steps
+_LAST_RATE = 1e-3  # of the learning rate
 
 
 def batch_losses(model: SegmentationModel, batch: JawBatch, config: TrainingConfig) -> dict[str, torch.Tensor]:
@@ -21,7 +24,7 @@ def batch_losses(model: SegmentationModel, batch: JawBatch, config: TrainingConf
 
 
 class SegmentationModule(lightning.LightningModule):
-    """Trains a Model with a warm-up and then the paper's cosine decay."""
+    """Trains both networks with a warm-up and then the paper's cosine decay."""
 
     def __init__(self, model: SegmentationModel, config: TrainingConfig) -> None:
         super().__init__()
@@ -35,13 +38,13 @@ class SegmentationModule(lightning.LightningModule):
         self.log_dict(terms, batch_size=self.config.batch)
         return torch.stack(list(terms.values())).sum()
 
-    def configure_optimizers(self) -> Any:
+    def configure_optimizers(self) -> OptimizerLRScheduler:
         config = self.config
         optimiser = make_optimiser(self, config.optimiser, config.learning_rate, config.weight_decay)
 
         def rate(step: int) -> float:
-            warmth = min(1, (step + 1) / min(150, config.steps / 5))
-            return warmth * (1e-3 + (1 - 1e-3) * (1 + math.cos(math.pi * step / config.steps)) / 2)
+            warmth = min(1, (step + 1) / min(_WARM_UP, config.steps / 5))
+            return warmth * (_LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * step / config.steps)) / 2)
 
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from Training.simulation.hardware import Library
+from Training.simulation.hardware import LibraryForm
 
 Kind = Literal["open", "healing_abutment", "scan_body", "closed"]
 Floor = Literal["connection", "cover_screw", "flat", "slanted", "bowl"]
@@ -72,7 +72,7 @@ class Features:
     mucosa_hole: float = 0.0
     """The diameter of a hole that lies on the rim at `mucosa_hole_bearing`."""
     mucosa_hole_bearing: float = 0.0
-    library: Library = "whole"
+    library: LibraryForm = "whole"
 
 
 def draw_features(
@@ -89,8 +89,8 @@ def draw_features(
     """
     drawn = _independent(crown_slope, rng)
     features = replace(Features() if plain else drawn, **forced)
-    if features.floor not in FLOORS or features.library not in get_args(Library):
-        raise ValueError(f"floor must be one of {FLOORS}, and library one of {get_args(Library)}")
+    if features.floor not in FLOORS or features.library not in get_args(LibraryForm):
+        raise ValueError(f"floor must be one of {FLOORS}, and library one of {get_args(LibraryForm)}")
     collapsed, narrow, spread, fill = rng.random() < 0.45, rng.random(), rng.normal(0, 0.5), rng.random()
 
     floor, depth, width = features.floor, features.depth, features.width
@@ -136,5 +136,5 @@ def _independent(crown_slope: float, rng: np.random.Generator) -> Features:
         top_hole=sometimes(0.15, 0.6, 1.3),
         mucosa_hole=sometimes(0.2, 0.7, 2),
         mucosa_hole_bearing=rng.uniform(0, 360),
-        library=get_args(Library)[rng.integers(3)],
+        library=get_args(LibraryForm)[rng.integers(3)],
     )

@@ -17,7 +17,7 @@ _BUMP_LENGTH = 2.5  # mm
 
 
 @dataclass(frozen=True, eq=False)
-class Funnel:
+class FunnelShape:
     """A wall and a floor, in millimetres.
 
     The wall has `radii` at `_HEIGHTS`. It is longest along the unit vector `long_axis`, and its centre moves by `drift`
@@ -70,7 +70,7 @@ class Funnel:
         return (out - wall) / np.sqrt(1 + flare**2)
 
 
-def draw_funnel(features: Features, platform_radius: float, rng: np.random.Generator) -> Funnel:
+def draw_funnel(features: Features, platform_radius: float, rng: np.random.Generator) -> FunnelShape:
     """A wall like a cup's, a cone's or a trumpet's, and the floor that the features name."""
     mouth = features.width / 2
     foot = min(platform_radius + rng.uniform(0.05, 0.2), mouth)
@@ -85,7 +85,7 @@ def draw_funnel(features: Features, platform_radius: float, rng: np.random.Gener
     socket, screw_top = (rng.uniform(0.55, 0.7), rng.uniform(0.3, 0.9)), rng.uniform(0.1, 0.5)
     slope, curvature, fillet = rng.uniform(0.2, 0.5), rng.uniform(0.15, 0.4) / foot, rng.uniform(0.2, 0.6)
     floor = features.floor
-    return Funnel(
+    return FunnelShape(
         features,
         gaussian_filter1d(radii, 3),
         long_axis,

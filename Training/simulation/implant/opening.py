@@ -7,9 +7,9 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from Training.simulation.cutting import Field, polar, radius
-from Training.simulation.hardware import HEAD_LENGTH, Part, healing_abutment, scan_body
+from Training.simulation.hardware import HEAD_LENGTH, HardwareShape, healing_abutment, scan_body
 from Training.simulation.implant.features import Features, Kind, UnsuitableSite
-from Training.simulation.implant.funnel import Funnel, draw_funnel
+from Training.simulation.implant.funnel import FunnelShape, draw_funnel
 from Training.simulation.implant.mucosa import BEARINGS, RADII, Mucosa, at_bearing
 from Training.simulation.isosurface import smooth_max
 
@@ -26,8 +26,8 @@ class Opening:
     """In the implant's frame. Closed mucosa has neither a funnel nor a part, and a scan body in a moat has both."""
 
     mucosa: Mucosa
-    funnel: Funnel | None
-    part: Part | None
+    funnel: FunnelShape | None
+    part: HardwareShape | None
 
     def tissue(self, points: np.ndarray) -> np.ndarray:
         """The field of the solid without its hardware, at (..., 3) points."""
@@ -101,7 +101,7 @@ def draw_opening(
     features: Features,
     platform_radius: float,
     room: float,
-    body: Part | None,
+    body: HardwareShape | None,
     rng: np.random.Generator,
 ) -> tuple[Opening, float]:
     """The opening whose lowest rim is `features.depth` above the platform, and how far the mucosa was raised for it.

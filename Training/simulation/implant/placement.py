@@ -11,7 +11,7 @@ from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import GINGIVA
 from Training.simulation.cutting import polar, radius
-from Training.simulation.hardware import Part
+from Training.simulation.hardware import HardwareShape
 from Training.simulation.implant.features import Features, Kind, UnsuitableSite, draw_features
 from Training.simulation.implant.grafting import FINISHED, grafted
 from Training.simulation.implant.holes import unseen
@@ -131,7 +131,7 @@ def _attempt(
     later: np.ndarray,
     forced: Mapping[str, Any],
     request: Request,
-    body: Part | None,
+    body: HardwareShape | None,
     rng: np.random.Generator,
 ) -> tuple[Mesh, np.ndarray, Placement]:
     """One draw of an implant. It keeps to its own half of the way to the (N, 3) places of `later` implants."""

@@ -9,7 +9,7 @@ from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.teeth.numbers import ARCH, slot_of
 from Training.simulation.cutting import clip, radius, refine
-from Training.simulation.hardware import Part
+from Training.simulation.hardware import HardwareShape
 from Training.simulation.implant.features import Features
 from Training.simulation.implant.placement import Placement
 
@@ -42,7 +42,7 @@ class Truth:
     rim_seen: np.ndarray
     shows_platform: bool
     features: Features
-    part: Part | None
+    part: HardwareShape | None
     others: dict[int, "Truth"] = field(default_factory=dict)
 
     @property
