@@ -18,7 +18,9 @@ from Testing.shapes import motion, numbers, sample, small_jaw, terrain
 from Training.segmentation.data.variants import in_jaw_frame
 
 
-@pytest.mark.parametrize(("number", "turn", "tip"), [(11, 60, 0), (12, -35, 15), (14, 30, 0), (16, 20, 20)])
+@pytest.mark.parametrize(
+    ("number", "turn", "tip"), [(11, 60, 0), (12, -35, 15), (11, 0, 30), (22, 40, -30), (14, 30, 0), (16, 20, 20)]
+)
 def test_a_turned_or_tipped_crown_keeps_its_size(number, turn, tip):
     jaw = in_jaw_frame(sample("upper"))
     crown, axes = jaw.mesh.submesh(jaw.labels == number), jaw.arch.axes(number)

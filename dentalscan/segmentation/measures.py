@@ -16,7 +16,8 @@ _TURNS = np.radians(np.arange(-30, 31, 2.5))
 _TURN_COST = 0.5  # for a squared radian, against the logarithm of a volume; it leaves a round crown along the arch
 _TRIMMED = 0.005  # the share of a front tooth's vertices that is left out at each contact, where labels fray
 _MOST_TURN = np.cos(np.radians(42))  # Beyond 45 degrees, width and depth would change places.
-_MOST_TIP = np.cos(np.radians(50))
+_MOST_TIP = np.cos(np.radians(70))
+_ROUNDS = 4  # in which the incisal edge and the long axis are found from each other
 
 
 def crown_size(crown: Mesh, arch_axes: np.ndarray, is_anterior: bool) -> tuple[float, float, float]:
@@ -36,27 +37,32 @@ def crown_size(crown: Mesh, arch_axes: np.ndarray, is_anterior: bool) -> tuple[f
     width, depth, height = np.ptp(local, axis=0).tolist()
     if is_anterior:
         incisal = local[local[:, 2] >= local[:, 2].max() - height / 2, 0]
-        width = float(np.ptp(np.quantile(incisal, [_TRIMMED, 1 - _TRIMMED])))
+        width = float(_trimmed_range(incisal))
     return width, depth, height
 
 
 def _anterior_axes(crown: Mesh) -> np.ndarray:
-    """Along the incisal edge, and up from the crown's centre to the middle of that edge."""
-    along, up = np.array([1.0, 0, 0]), np.array([0, 0, 1.0])
+    """Along the incisal edge and up towards its middle, and then tipped sideways to where the crown is narrowest.
+
+    The search starts from the way that the crown faces, so it does not depend on how the tooth stands in the arch.
+    """
+    facing = crown.wound_outwards().area_vectors.sum(axis=0)
+    along, up = np.array([1.0, 0, 0]), _upright(facing, np.array([0, 0, 1.0]))
     centre = np.average(crown.centroids, axis=0, weights=crown.areas)
-    for _ in range(3):
+    for _ in range(_ROUNDS):
         weights = _incisal_edge(crown, up)
         edge = np.average(crown.centroids, axis=0, weights=weights)
         variances, directions = np.linalg.eigh(np.cov(crown.centroids.T, aweights=weights, bias=True))
         if variances[2] > _ELONGATED * variances[1]:
             along = directions[:, 2]
-        up = _upright(edge - centre - ((edge - centre) @ along) * along)
-    return _frame(along, up)
+        up = _upright(edge - centre - ((edge - centre) @ along) * along, up)
+    tipped = _turns(1) @ _frame(along, up)
+    return tipped[_trimmed_range(tipped[:, 0] @ _thinned(crown).T).argmin()]
 
 
 def _posterior_axes(crown: Mesh) -> np.ndarray:
     """The edges of the smallest box round the crown, found by turning it about one axis after another."""
-    points, axes = crown.vertices[:: len(crown.vertices) // _ENOUGH_POINTS + 1], np.eye(3)
+    points, axes = _thinned(crown), np.eye(3)
     for about in (2, 1, 0, 2, 1, 0):
         turned = _turns(about) @ axes
         volumes = np.ptp((turned.reshape(-1, 3) @ points.T), axis=1).reshape(-1, 3).prod(axis=1)
@@ -79,10 +85,18 @@ def _incisal_edge(crown: Mesh, up: np.ndarray) -> np.ndarray:
     return (crown.areas + 1e-12) * (heights >= heights.max() - _INCISAL_EDGE * np.ptp(heights))
 
 
-def _upright(direction: np.ndarray) -> np.ndarray:
-    """A direction as a unit vector, or the arch's vertical if it leans further than a tooth does."""
+def _thinned(crown: Mesh) -> np.ndarray:
+    return crown.vertices[:: len(crown.vertices) // _ENOUGH_POINTS + 1]
+
+
+def _trimmed_range(values: np.ndarray) -> np.ndarray:
+    return np.ptp(np.quantile(values, [_TRIMMED, 1 - _TRIMMED], axis=-1), axis=0)
+
+
+def _upright(direction: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """A direction as a unit vector, unless it leans further than a tooth does."""
     direction = unit(direction)
-    return direction if direction[2] > _MOST_TIP else np.array([0, 0, 1.0])
+    return direction if direction[2] > _MOST_TIP else otherwise
 
 
 def _frame(along: np.ndarray, up: np.ndarray) -> np.ndarray:
