@@ -27,7 +27,7 @@ class ModelConfig:
     image_blocks: int
     one_hot: bool
     pose_widths: list[int]
-    # The paper's tools in slot of ours: pyrender shades the views, and pymeshlab decimates, ignoring curvature.
+    # The paper's tools in place of ours: pyrender shades the views, and pymeshlab decimates, ignoring curvature.
     renderer: Literal["own", "pyrender"] = "own"
     decimation: Literal["own", "pymeshlab"] = "own"
     # The coefficients of confidence.py for a tooth's slot, the jaw and the side, fitted on unseen patients.
