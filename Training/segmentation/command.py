@@ -54,7 +54,7 @@ def add_commands(commands: Commands) -> None:
     audit.set_defaults(run=_audit)
 
     ablate = commands.add_parser("ablate", help="train a set of ablations at one budget and print the paper's table")
-    ablate.add_argument("set", help="streams, views, downsampling, boundary-loss, blocks or all")
+    ablate.add_argument("rows", metavar="SET", help="streams, views, downsampling, boundary-loss, blocks or all")
     _add_training_options(ablate)
     ablate.add_argument("--seeds", type=int, default=1, help="runs of each row")
     ablate.set_defaults(run=_ablate)
@@ -161,4 +161,4 @@ def _ablate(args: argparse.Namespace) -> None:
     from Training.segmentation.evaluate.ablation import run_ablations
 
     overrides, options = _options(args)
-    print(run_ablations(args.set, _scans(args), args.out, args.seeds, overrides, options))
+    print(run_ablations(args.rows, _scans(args), args.out, args.seeds, overrides, options))
