@@ -68,7 +68,7 @@ def test_the_gum_line_on_a_dense_scan_is_close_to_the_labelled_one():
     assert gum_line_distance(jaw.mesh, jaw.labels, result.labels) < 0.2
 
 
-@pytest.mark.parametrize(("folder", "pooled", "right"), [("3d-iosseg/test", 92, 94.9), ("teeth3ds", 94, 99)])
+@pytest.mark.parametrize(("folder", "pooled", "right"), [("3d-iosseg/test", 92, 95), ("teeth3ds", 94, 99)])
 def test_the_shipped_weights_stay_above_their_floor(folder, pooled, right):
     scores = summarise(run_trials(load_model(), find_jaws(DATA / folder)))
     assert scores["pooled_iou"] >= pooled and scores["numbered_right"] >= right

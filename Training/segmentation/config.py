@@ -15,7 +15,10 @@ CONFIGS = Path(__file__).with_name("configs")
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    """`batch` is jaws a step and process; `variants` is simulated scans made of each jaw."""
+    """`batch` is jaws a step and process; `variants` is simulated scans made of each jaw.
+
+    `initial_share` of the starting weights is averaged into the result, which keeps some of what they knew.
+    """
 
     steps: int
     batch: int
@@ -26,6 +29,7 @@ class TrainingConfig:
     contrastive_weight: float
     variants: int
     validation_share: float
+    initial_share: float = 0.0
 
 
 def read_config(name: str | Path, overrides: Iterable[str] = ()) -> tuple[ModelConfig, TrainingConfig]:
@@ -47,8 +51,8 @@ def _wrong_values(model: ModelConfig, training: TrainingConfig) -> Iterator[str]
         yield "steps, batch, views_per_step and image_blocks must be at least 1"
     if min(training.learning_rate, model.faces, model.density, model.concave_weight) <= 0:
         yield "learning_rate, faces, density and concave_weight must be above zero"
-    if training.validation_share >= 1:
-        yield "validation_share must be under 1"
+    if max(training.validation_share, training.initial_share) >= 1:
+        yield "validation_share and initial_share must be under 1"
     if not len(model.widths) == len(model.blocks) == len(model.neighbours):
         yield "widths, blocks and neighbours need one entry for each stage"
     if model.backbone == "grid" and max(model.neighbours) > MOST_NEIGHBOURS:

@@ -11,7 +11,7 @@ from dentalscan.segmentation.measures import crown_size
 from dentalscan.teeth.arch import Arch, fit_arch, teeth_in
 from dentalscan.teeth.numbers import THIRD_MOLARS, Jaw, is_anterior, jaw_of, slot_of
 
-DOUBTFUL_BELOW = 0.9
+DOUBTFUL_BELOW = 0.97  # in cross-validation, this marks most wrong numbers and about one tooth in twenty
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def row():
     a, b, c, d = (corner.ravel() for corner in (index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]))
     mesh = Mesh(np.stack([x, y, z], axis=-1).reshape(-1, 3), np.concatenate([np.c_[a, b, c], np.c_[a, c, d]]))
     labels = sum(number * within(mesh, centre, RADIUS) for number, centre in CENTRES.items())
-    return Segmentation(mesh, labels, "lower", np.eye(4), {44: 0.99, 45: 0.6, 47: 0.95})
+    return Segmentation(mesh, labels, "lower", np.eye(4), {44: 0.99, 45: 0.6, 47: 0.98})
 
 
 def within(mesh, centre, radius):
@@ -46,7 +46,7 @@ def numbers(segmentation):
 def test_a_renumbered_tooth_keeps_its_faces_and_counts_as_entered(row):
     result = editing.renumber(row, 45, 46)
     assert np.array_equal(result.labels == 46, row.labels == 45)
-    assert result.confidence == {44: 0.99, 47: 0.95}
+    assert result.confidence == {44: 0.99, 47: 0.98}
     assert numbers(row) == [47, 45, 44]
 
 
@@ -71,7 +71,7 @@ def test_merging_and_deleting_change_only_the_teeth_named(row):
 def test_switching_the_jaw_swaps_sides_and_keeps_doubts(row):
     upper = editing.switch_jaw(replace(row, warnings=("Taken as the lower jaw.", "Check for an extra tooth.")))
     assert upper.warnings == ("Check for an extra tooth.",)
-    assert (upper.jaw, upper.confidence) == ("upper", {24: 0.99, 25: 0.6, 27: 0.95})
+    assert (upper.jaw, upper.confidence) == ("upper", {24: 0.99, 25: 0.6, 27: 0.98})
     assert np.sign(upper.arch.centre(25)[0]) == np.sign(row.arch.centre(45)[0])
     assert np.array_equal(editing.switch_jaw(upper).labels, row.labels)
 

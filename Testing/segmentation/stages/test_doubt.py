@@ -5,11 +5,15 @@ import pytest
 
 from dentalscan.errors import DentalScanError
 from dentalscan.segmentation.corrections import editing
+from dentalscan.segmentation.crosstooth.model import load_model
+from dentalscan.segmentation.result import DOUBTFUL_BELOW
+from dentalscan.segmentation.stages.confidence import probability, slot_features
 from dentalscan.segmentation.stages.doubt import Beliefs, alternatives, doubt_warnings
 from dentalscan.segmentation.stages.instances import Crowns
 from dentalscan.segmentation.stages.numbering import next_best, number_crowns
 from dentalscan.segmentation.storage import load_segmentation, save_segmentation
 from dentalscan.teeth.arch import typical_centres
+from dentalscan.teeth.numbers import ARCH
 from Testing.shapes import numbers, small_jaw
 
 
@@ -26,6 +30,24 @@ def test_the_next_best_numbering_moves_only_the_row_that_has_to_follow():
     crowns = Crowns(typical_centres("upper")[slots], np.full(10, 120.0), np.ones(10), probabilities)
     numbering = number_crowns(crowns, "upper")
     assert next_best(crowns, "upper", numbering, 8).tolist() == [*slots[:8], 13, 14]
+
+
+@pytest.mark.parametrize(
+    ("unsure", "area", "marked"), [(25, 120, [25, 26, 27]), (12, 120, [13, 12]), (27, 120, [27]), (25, 10, [25])]
+)
+def test_doubt_carries_distally_from_a_whole_tooth_to_the_end_of_its_group(unsure, area, marked):
+    arch = np.array(ARCH["upper"][1:-1])
+    belief, areas = np.where(arch == unsure, 0.6, 0.9999), np.where(arch == unsure, area, 120)
+    features = slot_features(np.arange(1, 15), belief, belief, areas, np.zeros(14))
+    assert arch[probability(features, load_model().config.calibration) < DOUBTFUL_BELOW].tolist() == marked
+
+
+@pytest.mark.parametrize("count", [5, 6])
+def test_weights_with_fewer_coefficients_give_the_confidences_that_they_gave(count):
+    belief, coefficients = np.array([0.6, 0.99]), (0.5, 0.4, -1, 0.2, -1, 0.3)[:count]
+    features = slot_features(np.array([11, 12]), belief, belief, np.full(2, 60), np.zeros(2))
+    padded = replace(load_model().config, calibration=coefficients).calibration
+    assert probability(features, padded) == pytest.approx(probability(features[:, :count], coefficients))
 
 
 def test_the_alternative_answers_the_weakest_belief():

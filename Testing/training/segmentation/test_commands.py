@@ -43,6 +43,18 @@ def test_fine_tuning_names_and_skips_a_bad_file_and_gives_weights_that_segment(t
     assert numbers(dentalscan.segment(sample().mesh, weights=tmp_path / "weights.safetensors")) == numbers(sample())
 
 
+def test_a_share_of_the_starting_weights_is_averaged_into_the_result(data, tmp_path):
+    for share in (0, 0.25):
+        options = "--init", "shipped", "--cache", str(tmp_path / "cache"), "--set", f"training.initial_share={share}"
+        assert main(train(data, tmp_path / str(share), *options)) == 0
+    start, whole, mixed = (
+        torch.nn.utils.parameters_to_vector(read_model(path).parameters())
+        for path in (SHIPPED_WEIGHTS, tmp_path / "0" / "weights.safetensors", tmp_path / "0.25" / "weights.safetensors")
+    )
+    assert (mixed - start).norm().item() == pytest.approx(0.75 * (whole - start).norm().item(), rel=0.05)
+    assert (whole - start).norm() > 0
+
+
 def test_the_paper_networks_take_real_steps_on_all_their_views(data, tmp_path):
     pytest.importorskip("pyrender")
     model, training = read_config("paper")

@@ -21,6 +21,7 @@ from Training.segmentation.data.patients import folds_by_patient, listed_in, spl
 from Training.segmentation.evaluate.calibration import Observation, fitted
 from Training.segmentation.train.batching import join_inputs
 
+FACES = 6000
 BRIEF = ["--max-steps", "1", "--set", "training.variants=0", "--set", "training.batch=1"]
 
 
@@ -30,7 +31,7 @@ def run(command, data, *options):
 
 def two_patients(folder):
     for patient, jaw in (("first", "lower"), ("second", "upper")):
-        export(small_jaw(jaw), folder, patient, ["teeth3ds"])
+        export(small_jaw(jaw, FACES), folder, patient, ["teeth3ds"])
     return folder
 
 
@@ -42,7 +43,7 @@ def test_fine_tuning_compares_on_new_scans_and_no_training_scan_is_scored_silent
     assert "left out 1 of 2" in capsys.readouterr().err
 
     (trained,) = split_by_patient(sorted(data.rglob("*.obj")))[0]
-    jaw = small_jaw(trained.stem.split("_")[1])
+    jaw = small_jaw(trained.stem.split("_")[1], FACES)
     save_segmentation(replace(jaw, mesh=jaw.mesh.transformed(motion(0))), tmp_path / "renamed", "other")
     assert run("evaluate", tmp_path / "renamed", "--weights", weights) == 1
     assert "trained on every one" in capsys.readouterr().err
@@ -64,9 +65,9 @@ def test_cross_validation_scores_every_scan_once_and_calibrates_other_weights(tm
 
 def test_calibration_recovers_how_often_an_overconfident_network_is_right():
     rng = np.random.default_rng(0)
-    slots = np.zeros((4000, 6))
+    slots = np.zeros((4000, 7))
     slots[:, 0], slots[:, 1] = 1, rng.uniform(0, 9, 4000)
-    right = rng.random(4000) < probability(slots, [0, 0.4, 0, 0, 0, 0])
+    right = rng.random(4000) < probability(slots, [0, 0.4, 0, 0, 0, 0, 0])
     seen = Observation(Regressors(slots, np.array([1, 9, 0.3]), np.array([1, 3, 0.3])), True, True, right, 1.0)
     assert fitted(read_config("shipped")[0], [seen]).calibration[1] == pytest.approx(0.4, abs=0.06)
 

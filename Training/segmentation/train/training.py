@@ -84,10 +84,18 @@ def train(
         workers=workers - 1,
     )
     if first:
+        if init is not None:
+            _average(model, read_model(init), config.initial_share)
         model.save(weights)
         if before is not None:
             print(_comparison(before, _score(read_model(weights), validation)))
     return weights
+
+
+@torch.no_grad()
+def _average(model: SegmentationModel, initial: SegmentationModel, share: float) -> None:
+    for trained, start in zip(model.parameters(), initial.parameters(), strict=True):
+        trained.lerp_(start.to(trained), share)
 
 
 def _donors(paths: Sequence[Path], held_out: Collection[Path]) -> dict[Path, list[Path]]:

@@ -6,6 +6,8 @@ from typing import Literal
 
 from dentalscan.segmentation.stages.confidence import UNCALIBRATED, UNCALIBRATED_JAW, UNCALIBRATED_SIDE
 
+_FEWEST_COEFFICIENTS = 5
+
 
 @dataclass(frozen=True)
 class ModelConfig:
@@ -40,8 +42,8 @@ class ModelConfig:
     trained_on: Sequence[str] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if len(self.calibration) == len(UNCALIBRATED) - 1:  # Weights of format 1 may lack the last feature.
-            object.__setattr__(self, "calibration", (*self.calibration, 0.0))
+        if len(self.calibration) >= _FEWEST_COEFFICIENTS:  # Earlier weights give the later features no weight.
+            object.__setattr__(self, "calibration", (*self.calibration, *UNCALIBRATED[len(self.calibration) :]))
         neutral = {"calibration": UNCALIBRATED, "jaw_calibration": UNCALIBRATED_JAW}
         for name, coefficients in (neutral | {"side_calibration": UNCALIBRATED_SIDE}).items():
             if len(getattr(self, name)) != len(coefficients):

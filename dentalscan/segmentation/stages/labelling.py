@@ -133,10 +133,12 @@ def look_from(
     if pin is not None:  # The network knows nothing of the pin, so its dissent is no cause for doubt.
         network = np.maximum(network, numbering.confidence)
     features = slot_features(
+        slots,
         numbering.confidence[crown_of] * certainty,
         network[crown_of] * certainty,
         np.bincount(probabilities.argmax(axis=1), mesh.areas, probabilities.shape[1])[1:],
         beside_gap,
+        None if pin is None else slot_of(pin[0]),
     )
     numbers = np.array([GINGIVA, *np.take(ARCH[jaw], slots)])
     return Labelling(probabilities, numbers, features, np.array(crown_of), jaw, rotation, evidence, crowns, numbering)
