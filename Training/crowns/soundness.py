@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pymeshlab
 import trimesh
 from scipy.spatial import cKDTree
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
@@ -49,7 +50,7 @@ def faults_of(design: Design, site: SimulatedSite) -> list[str]:
     teeth = sample_evenly(scan.mesh.submesh(scan.labels != 0), 20).points
     opposing = sample_evenly(site.antagonist, 20).points if site.antagonist else np.zeros((0, 3))
     crown = exported(design.restoration.crown.mesh)
-    broken = {"the crown is no single solid": not _is_solid(crown)}
+    broken = {"the crown is no single solid": not _is_solid(crown), "the crown cuts itself": cuts_itself(crown)}
     broken["the crown enters a neighbour"] = signed_distances(crown, teeth).min(initial=0) < -_WITHIN
     broken["the crown enters the antagonist"] = signed_distances(crown, opposing).min(initial=0) < -_WITHIN
     if custom:
@@ -109,6 +110,14 @@ def exported(mesh: Mesh) -> trimesh.Trimesh:
 
 def _is_solid(mesh: trimesh.Trimesh) -> bool:
     return bool(mesh.is_volume and mesh.body_count == 1)
+
+
+def cuts_itself(mesh: trimesh.Trimesh) -> bool:
+    """Whether any two of its triangles cross."""
+    meshes = pymeshlab.MeshSet()
+    meshes.add_mesh(pymeshlab.Mesh(mesh.vertices, mesh.faces))
+    meshes.compute_selection_by_self_intersections_per_face()
+    return bool(meshes.current_mesh().selected_face_number())
 
 
 def signed_distances(solid: trimesh.Trimesh, points: np.ndarray) -> np.ndarray:

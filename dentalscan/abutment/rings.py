@@ -39,6 +39,15 @@ def signed_distances(rings: np.ndarray, normals: np.ndarray, points: np.ndarray)
     return np.where((nearest < rings.shape[1]) & (np.abs(along) < 0.7 * distances), distances, along), nearest
 
 
+def folds(rings: np.ndarray) -> np.ndarray:
+    """(R, B) whether the surface turns by more than a right angle at each point, as where a thin edge is pinched."""
+    summit = np.broadcast_to(rings[-1].mean(0), rings[-1:].shape)
+    up, along = np.diff(rings, axis=0, append=summit), np.roll(rings, -1, axis=1) - rings
+    down, back = np.diff(rings, axis=0, prepend=2 * rings[:1] - rings[1:2]), np.roll(along, 1, axis=1)
+    corners = unit(np.cross([along, along, back, back], [up, down, down, up]))
+    return (corners * np.roll(corners, 1, axis=0)).sum(-1).min(0) < 0
+
+
 def closed_mesh(rings: np.ndarray) -> Mesh:
     """The rings joined in order, with a fan over the first and the last, and wound outwards."""
     count, around = rings.shape[:2]

@@ -1,8 +1,10 @@
 import itertools
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import degrees_between
 from dentalscan.abutment.restoration.crown.model import SHIPPED_MODEL
@@ -18,6 +20,7 @@ from Testing.abutment.restoration.solids import distance, one_solid, tooth
 from Testing.abutment.sites import antagonist, design, motion, moved
 from Testing.data import needs_data
 from Training.crowns.evaluation import without
+from Training.crowns.soundness import cuts_itself
 
 
 def crowns(scan, *teeth, antagonist=None):
@@ -101,9 +104,20 @@ def test_the_real_cases_crown_enters_nothing():
     assert -0.03 < distance(solid, tooth(case(), 45)) < 0.1
 
 
-def test_an_incisal_edge_does_not_pierce_an_antagonist_that_has_grown_into_the_gap():
+@pytest.mark.parametrize("grown", [2, 3])
+def test_an_incisal_edge_neither_folds_nor_pierces_an_antagonist_that_has_grown_into_the_gap(grown):
     scan = without(sample(), [41])
     frame = site_at(scan, 41).frame
     edge = frame.local(tooth(sample(), 41).centroids)[:, 2].max()
-    roof = antagonist(edge - 2, half_width=8).transformed(frame.matrix)
-    assert distance(one_solid(crowns(scan, 41, antagonist=roof)[0].mesh), roof) > -0.03
+    roof = antagonist(edge - grown, half_width=8).transformed(frame.matrix)
+    solid = one_solid(crowns(scan, 41, antagonist=roof)[0].mesh)
+    assert distance(solid, roof) > -0.03
+    assert not cuts_itself(solid)
+
+
+def test_a_crown_keeps_out_of_a_neighbour_whose_border_is_labelled_too_high():
+    scan = sample()
+    from_gum = cKDTree(scan.mesh.centroids[scan.labels == 0]).query(scan.mesh.centroids)[0]
+    [crown] = crowns(replace(scan, labels=np.where(from_gum < 0.4, 0, scan.labels)), 36)
+    mesial, _, up = site_at(scan, 36).axes
+    assert distance(one_solid(crown.moved(motion(shift=2 * mesial - up)).mesh), tooth(scan, 35)) > -0.03

@@ -14,7 +14,7 @@ from Testing.abutment.restoration.solids import distance, one_solid
 from Testing.abutment.sites import design
 from Testing.data import DATA, needs_data
 from Training.abutment.measurement_accuracy import design_for, simulated_sites
-from Training.crowns.soundness import faults_of, has_room, signed_distances
+from Training.crowns.soundness import cuts_itself, exported, faults_of, has_room, signed_distances
 from Training.segmentation.data.datasets import find_jaws
 
 
@@ -64,6 +64,15 @@ def test_a_drawn_margin_is_kept():
     drawn = found().restoration.custom.margin[::6] - 0.4 * found().pose.axis
     for curve in (drawn, np.roll(drawn[::-1], 3, axis=0)):
         assert np.abs(custom(margin=curve).margin[::6] - drawn).max() < 0.05
+
+
+@pytest.mark.parametrize(("step", "is_folded"), [(1, False), (4, True)])
+def test_a_margin_that_folds_the_crown_is_refused(step, is_folded):
+    drawn = found().restoration.custom.margin[::6].copy()
+    drawn[:2] += step * found().pose.axis
+    abutment = custom(margin=drawn)
+    assert cuts_itself(exported(abutment.crown.mesh)) == is_folded
+    assert ("crown shape" in [check.name for check in abutment.failures]) == is_folded
 
 
 def test_a_margin_that_is_too_deep_for_cement_is_refused_with_its_side():

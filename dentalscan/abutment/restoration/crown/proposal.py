@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import cKDTree
 
+from dentalscan.abutment.frame import Frame
 from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, erupted, in_contact, seated
 from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
@@ -31,6 +33,7 @@ _GAP_ERRORS = np.array([0.8, 5.0])  # and between the middle of a single gap and
 _SQUEEZED = 0.72  # A span that has shrunk to this share of its teeth's usual width holds fewer of them.
 _BOX = ((-10, -9, -9), (10, 9, 12))  # corners in mm about a site, within which the surroundings are sampled
 _DENSITY = 30.0  # samples to the square millimetre
+_BORDER_ERROR = 0.45  # mm beyond its labelled border that a tooth may reach: about one downsampled triangle
 MOST_MOVED = 3.0  # mm
 _KEPT = MOST_MOVED + 0.5  # mm round a crown, within which its surroundings are kept
 _PLANE = np.stack(np.meshgrid(*[np.arange(-7, 7, 0.3)] * 2), axis=-1).reshape(-1, 2)  # mm
@@ -162,17 +165,15 @@ def _crown(
         return transform_points(to_scan(number), model.shape_of(number).placed(beliefs[number].mean))
 
     frame = replace(site.frame, origin=transform_points(to_scan(tooth), beliefs[tooth].mean[POSITION]))
-    faces = faces_within(segmentation.mesh, frame, *_BOX)
-    faces = faces[segmentation.labels[faces] != GINGIVA]
-    teeth = sample_evenly(segmentation.mesh.submesh(faces), _DENSITY)
-    numbers, surfaces = segmentation.labels[faces[teeth.faces]], {}
+    teeth, numbers = _teeth_around(segmentation, frame)
+    surfaces = {}
     for name, neighbour, index in zip(
         ("mesial", "distal"), site.neighbours, row.index(tooth) + np.array([-1, 1]), strict=True
     ):
         if 0 <= index < len(row):
             surfaces[name] = _plane_between(expected(tooth), expected(row[index]), frame.up)
         elif (numbers == neighbour).any():
-            surfaces[name] = teeth.points[numbers == neighbour]
+            surfaces[name] = teeth[numbers == neighbour]
     if antagonist and len(over := faces_within(antagonist, frame, *_BOX)):
         surfaces[OCCLUSAL] = sample_evenly(antagonist.submesh(over), _DENSITY).points
 
@@ -187,13 +188,27 @@ def _crown(
         fitted = shape.placed(fits[mirrored].state)
         detail = fine_detail(fitted, crown_samples(segmentation, mirrored, _DETAIL_SAMPLES))
         rings = rings + _DETAIL_SHARE * detail[..., None] * ring_normals(rings)
-    others = teeth.points[~np.isin(numbers, [number for number in site.neighbours if number])]
+    others = teeth[~np.isin(numbers, [number for number in site.neighbours if number])]
     rings = transform_points(to_scan(tooth), rings)
     if OCCLUSAL in surfaces:
         rings = erupted(rings, surfaces[OCCLUSAL], frame.up)
     rings = in_contact(rings, surfaces, others)
     surfaces = {name: kept for name, points in surfaces.items() if len(kept := points[near(rings, points, _KEPT)])}
     return Crown(rings, surfaces, others[near(rings, others, _KEPT)], mirrored)
+
+
+def _teeth_around(segmentation: Segmentation, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+    """(N, 3) points on whatever may be a tooth near a site, and their (N,) labels.
+
+    That includes the gingiva beside a tooth, since a border can lie too high, and most often does so next to a gap.
+    """
+    faces = faces_within(segmentation.mesh, frame, *_BOX)
+    samples = sample_evenly(segmentation.mesh.submesh(faces), _DENSITY)
+    numbers = segmentation.labels[faces[samples.faces]]
+    is_gum, kept = numbers == GINGIVA, numbers != GINGIVA
+    teeth = cKDTree(samples.points[kept], balanced_tree=False)
+    kept[is_gum] = np.isfinite(teeth.query(samples.points[is_gum], distance_upper_bound=_BORDER_ERROR)[0])
+    return samples.points[kept], numbers[kept]
 
 
 def _plane_between(own: np.ndarray, other: np.ndarray, up: np.ndarray) -> np.ndarray:

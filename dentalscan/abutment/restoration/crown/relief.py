@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from dentalscan.abutment.rings import ring_normals, signed_distances, smoothed
+from dentalscan.abutment.rings import folds, ring_normals, signed_distances, smoothed
 from dentalscan.mesh.arrays import max_by, unit
 
 _TOLERANCE = 0.01  # mm
@@ -11,12 +11,23 @@ _REACH = 0.8  # mm over which a dent fades, and further for a deep one
 _MOST_STEP = 0.8  # mm in one round
 _ROUNDS = 10  # of denting, after which what is left stays
 _MOST_CENTRES = 120  # dents in one round
+_SMOOTHINGS = 20  # round a fold, after which it stays
+_FOLD_BLUR = 1.5  # rings round a fold that are smoothed with it
+_FOLD_GAIN = 10.0  # makes up for that blur, so that a single folded point is smoothed nearly in full
 _STRIDE = 0.4  # mm: less than the thickness of an incisal edge
 
 
 def relieved(rings: np.ndarray, points: np.ndarray, clearance: float, fixed: np.ndarray | None = None) -> np.ndarray:
-    """Rings pressed in until all the (N, 3) points lie `clearance` mm outside. (R,) `fixed` holds rings back."""
-    return _bent(rings, points, np.full(len(points), clearance), -1, fixed)
+    """Rings without a fold, pressed in until all the (N, 3) points lie `clearance` mm outside.
+
+    (R,) `fixed` holds rings back.
+    """
+    for _ in range(_ROUNDS):
+        rings = _bent(rings, points, np.full(len(points), clearance), -1, fixed)
+        if not folds(rings).any():
+            break
+        rings = _unfolded(rings, fixed)
+    return rings
 
 
 def advanced(rings: np.ndarray, moves: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -51,6 +62,17 @@ def dented(
 def near(rings: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
     """Which (N, 3) points are within a margin of the box round some rings."""
     return ((points > rings.min((0, 1)) - margin) & (points < rings.max((0, 1)) + margin)).all(1)
+
+
+def _unfolded(rings: np.ndarray, fixed: np.ndarray | None) -> np.ndarray:
+    """Rings smoothed round their folds until those are gone."""
+    free = 1 if fixed is None else 1 - fixed[:, None]
+    for _ in range(_SMOOTHINGS):
+        if not (folded := folds(rings)).any():
+            break
+        share = np.clip(_FOLD_GAIN * smoothed(folded.astype(float), _FOLD_BLUR), 0, 1) * free
+        rings = rings + share[..., None] * (smoothed(rings, 1) - rings)
+    return rings
 
 
 def _bent(
