@@ -46,6 +46,8 @@ def has_room(site: SimulatedSite, design: Design) -> bool:
 
 def faults_of(design: Design, site: SimulatedSite) -> list[str]:
     """What is wrong with the exported crown and, if there is one, the exported abutment."""
+    if design.restoration.crown.problem:  # Nothing is exported.
+        return []
     rules, custom, scan = design.case.prescription.rules, design.restoration.custom, site.segmentation
     teeth = sample_evenly(scan.mesh.submesh(scan.labels != 0), 20).points
     opposing = sample_evenly(site.antagonist, 20).points if site.antagonist else np.zeros((0, 3))
@@ -84,7 +86,7 @@ def faults_of(design: Design, site: SimulatedSite) -> list[str]:
 
 def report(paths: Sequence[Path], count: int) -> None:
     """Design with the network's labels, and print each fault and refusal, and then the counts."""
-    roomy = refused = made = faulty = 0
+    roomy = refused = made = faulty = withheld = 0
     for index, site in enumerate(itertools.islice(simulated_sites(paths, 0.02, 0), count)):
         name = f"site {index} ({site.kind}, {site.tooth})"
         try:
@@ -93,11 +95,12 @@ def report(paths: Sequence[Path], count: int) -> None:
             print(f"{name} has no design: {error}")
             continue
         room, problem, faults = has_room(site, design), design.restoration.problem, faults_of(design, site)
+        withheld += bool(design.restoration.crown.problem)
         if faults or (room and problem):
             print(f"{name}: {'; '.join([*faults, *([f'refused, since {problem}'] if room and problem else [])])}")
         roomy, refused = roomy + room, refused + bool(room and problem)
         made, faulty = made + (not problem), faulty + bool(faults)
-    print(f"\nOf {count} sites, {made} got a custom abutment.")
+    print(f"\nOf {count} sites, {made} got a custom abutment, and {withheld} with a design got no crown.")
     print(f"{roomy} have room for one, and {refused} of those were refused.")
     print(f"{faulty} have a fault in the exported crown or abutment.")
 

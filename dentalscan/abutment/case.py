@@ -11,7 +11,8 @@ from dentalscan.abutment.implant.survey import Sighting, neck_on, survey_tissue
 from dentalscan.abutment.measure.other_implants import OtherImplant
 from dentalscan.abutment.pose import ImplantPose
 from dentalscan.abutment.prescription import Prescription
-from dentalscan.abutment.restoration.crown.proposal import Crown, propose_crowns
+from dentalscan.abutment.restoration.crown.crown import Crown
+from dentalscan.abutment.restoration.crown.proposal import propose_crowns
 from dentalscan.abutment.restoration.custom.settings import CustomSettings
 from dentalscan.abutment.scans import InputFile, Scans
 from dentalscan.abutment.site.bite import check_bite

@@ -71,8 +71,8 @@ class Design:
     def restoration(self) -> Restoration:
         """The proposed crown and the custom abutment under it, which are worked out when first asked for."""
         case, pose, demands = self.case, self.pose, self.demands
-        if not (pose and demands and self.retention):
-            return Restoration(self.tooth, case.crown, problem=self._unknown)
+        if case.crown.problem or not (pose and demands and self.retention):
+            return Restoration(self.tooth, case.crown, problem=case.crown.problem or self._unknown)
         prescription = case.prescription
         channel, interface = prescription.rules.screw_channel / 2, prescription.interface
         platform = prescription.platform_diameter or usual_platform(self.tooth)

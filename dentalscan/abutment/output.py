@@ -26,7 +26,7 @@ def write_design(
         folder: It is made if need be.
         stem: The files are `<stem>-<tooth>.json` and, for instance, `<stem>-15-16.html`. If the stem is another
             scan's in that folder, they get another.
-        exports: Any of "crown", "abutment" and "healing", for `<stem>-<tooth>-crown.stl` and so on. An abutment that
+        exports: Any of "crown", "abutment" and "healing", for `<stem>-<tooth>-crown.stl` and so on. A solid that
             is not sound is left out; its `restoration.problem`, the JSON file and the report say why.
 
     Example::

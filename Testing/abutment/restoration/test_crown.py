@@ -7,8 +7,10 @@ import pytest
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import degrees_between
+from dentalscan.abutment.output import write_design
 from dentalscan.abutment.restoration.crown.model import SHIPPED_MODEL
 from dentalscan.abutment.restoration.crown.proposal import propose_crowns
+from dentalscan.abutment.rings import ring_normals
 from dentalscan.abutment.site.gap import site_at
 from dentalscan.abutment.site.surfaces import distances_to
 from dentalscan.errors import DentalScanError
@@ -21,6 +23,7 @@ from Testing.abutment.sites import antagonist, design, motion, moved
 from Testing.data import needs_data
 from Training.crowns.evaluation import without
 from Training.crowns.soundness import cuts_itself
+from Training.simulation.extraction import drift
 
 
 def crowns(scan, *teeth, antagonist=None):
@@ -54,6 +57,24 @@ def test_crowns_in_a_row_meet_each_other(row):
         assert -0.03 < distance(one_solid(first.mesh), second.mesh) < 0.6
     for number, crown in zip(row, made, strict=True):
         assert distances_to(crown.mesh, tooth(sample(), number).centroids, 60).mean() < 1
+
+
+def test_a_crown_stands_in_the_gap_that_a_drifted_molar_has_left():
+    scan = drift(without(sample(), [45, 46]), 46, 7, 11)
+    [crown], site = crowns(scan, 46), site_at(scan, 46)
+    assert np.abs(site.axes[:2] @ (crown.mesh.vertices.mean(0) - site.gap.mean(0))).max() < 1.5
+    for number in (44, 47):  # Their sides are patched with gum, which the crown meets first.
+        assert -0.03 < distance(one_solid(crown.mesh), tooth(scan, number)) < 0.5
+
+
+def test_a_crown_that_enters_another_tooth_is_not_exported(tmp_path):
+    found = design(sample())
+    crown = found.case.crown
+    inside = crown.rings[16] - 0.5 * ring_normals(crown.rings)[16]
+    found = replace(found, case=replace(found.case, crown=replace(crown, others=inside)))
+    paths = write_design(found, tmp_path, "lower", ["crown", "abutment"])
+    assert [path.suffix for path in paths] == [".json", ".html"]
+    assert all("the crown enters another tooth by 0.5 mm" in path.read_text("utf-8") for path in paths)
 
 
 def test_a_crown_moves_with_its_scan():

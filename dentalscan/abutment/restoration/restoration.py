@@ -7,13 +7,14 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.parts.demands import Demands
-from dentalscan.abutment.restoration.crown.proposal import Crown
+from dentalscan.abutment.restoration.crown.crown import Crown
 from dentalscan.abutment.restoration.custom.abutment import CustomAbutment
 from dentalscan.abutment.restoration.custom.healing import healing_mesh
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh
 
-SOLIDS = ("crown", "abutment", "healing")
+_NAMES = {"crown": "crown", "abutment": "custom abutment", "healing": "healing abutment"}
+SOLIDS = tuple(_NAMES)
 _TISSUE_CHECKS = ("margin depth", "emergence angle", "mucosal pressure")
 FURTHEST = 3.0  # mm: a greater clearance is given as this
 
@@ -43,15 +44,14 @@ class Restoration:
 
     def mesh(self, solid: str) -> Mesh:
         """One of SOLIDS in the scan's coordinates, or a DentalScanError that says why there is none."""
-        if solid == "crown":
+        if solid == "crown" and not self.crown.problem:
             return self.crown.mesh
         if solid == "abutment" and self.custom:
             return self.custom.mesh
         attempt, demands = self.attempt, self.demands
         if solid == "healing" and attempt and demands and not any(c.name in _TISSUE_CHECKS for c in attempt.failures):
             return healing_mesh(attempt, demands)
-        name = "custom abutment" if solid == "abutment" else "healing abutment"
-        raise DentalScanError(f"there is no sound {name} for {self.tooth}: {self.problem}")
+        raise DentalScanError(f"there is no sound {_NAMES[solid]} for {self.tooth}: {self.problem}")
 
     def clearances(self, points: np.ndarray) -> np.ndarray:
         """The distance of (N, 3) points from the neighbours and the antagonist, up to FURTHEST, for a colour map."""

@@ -1,23 +1,22 @@
 """A crown for each missing tooth: inferred from the other teeth, and then seated in its gap."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from dentalscan.abutment.frame import Frame
-from dentalscan.abutment.restoration.crown.contacts import CLEARANCE, OCCLUSAL, erupted, in_contact, seated
+from dentalscan.abutment.restoration.crown.contacts import OCCLUSAL, erupted, in_contact, seated
+from dentalscan.abutment.restoration.crown.crown import KEPT, Crown
 from dentalscan.abutment.restoration.crown.fit import CrownFit, crown_samples, fine_detail, first_pose, fit_crown
 from dentalscan.abutment.restoration.crown.inference import MOST_RESIDUAL, Anchor, Belief, infer_crowns
 from dentalscan.abutment.restoration.crown.mirroring import towards_mirrored
 from dentalscan.abutment.restoration.crown.model import POSITION, ArchModel, load_model, side_of
-from dentalscan.abutment.restoration.crown.relief import advanced, near, relieved
-from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
+from dentalscan.abutment.restoration.crown.relief import near
+from dentalscan.abutment.rings import ring_normals
 from dentalscan.abutment.site.gap import Site
 from dentalscan.abutment.site.surfaces import faces_within, sample_evenly
-from dentalscan.errors import DentalScanError
 from dentalscan.mesh.arrays import unit
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.segmentation.result import Segmentation
@@ -30,62 +29,12 @@ _DETAIL_SHARE = 0.7  # of the opposite tooth's fine anatomy that is carried over
 _DETAIL_SAMPLES = 3000  # from which that anatomy is read
 _IMPLANT_ERRORS = np.array([2.0, 3.0])  # mm between an implant and its crown, along the arch and across it
 _GAP_ERRORS = np.array([0.8, 5.0])  # and between the middle of a single gap and its crown
+_OFF_CENTRE = 2.0  # mm from the middle of a gap that it fills, beyond which a crown stands in its neighbour
 _SQUEEZED = 0.72  # A span that has shrunk to this share of its teeth's usual width holds fewer of them.
 _BOX = ((-10, -9, -9), (10, 9, 12))  # corners in mm about a site, within which the surroundings are sampled
 _DENSITY = 30.0  # samples to the square millimetre
 _BORDER_ERROR = 0.45  # mm beyond its labelled border that a tooth may reach: about one downsampled triangle
-MOST_MOVED = 3.0  # mm
-_KEPT = MOST_MOVED + 0.5  # mm round a crown, within which its surroundings are kept
 _PLANE = np.stack(np.meshgrid(*[np.arange(-7, 7, 0.3)] * 2), axis=-1).reshape(-1, 2)  # mm
-_UNDERSIDE = np.array([(0.35, 0.5), (0.7, 0.35), (0.93, 0.12)])  # share of the neck's width, and mm below it
-
-
-@dataclass(frozen=True, eq=False)
-class Crown:
-    """A proposed crown's (R, B, 3) `rings` in the scan's coordinates, from its neck to its summit.
-
-    `surfaces` has (N, 3) points of what it should touch: "mesial", "distal" and "occlusal". It must not enter those
-    or the `others`. `mirrored` is the opposite tooth, if its anatomy was used.
-    """
-
-    rings: np.ndarray
-    surfaces: Mapping[str, np.ndarray]
-    others: np.ndarray
-    mirrored: int | None
-
-    @cached_property
-    def axis(self) -> np.ndarray:
-        """The unit long axis, from the middle of the neck to the middle of the occlusal surface or incisal edge."""
-        return unit(self.rings[len(self.rings) * 5 // 8 :].mean((0, 1)) - self.rings[0].mean(0))
-
-    @cached_property
-    def mesh(self) -> Mesh:
-        """The closed solid, rounded off below the neck."""
-        neck, middle = self.rings[0], self.rings[0].mean(0)
-        below = [middle + share * (neck - middle) - drop * self.axis for share, drop in _UNDERSIDE]
-        return closed_mesh(np.concatenate([below, self.rings]))
-
-    @cached_property
-    def obstacles(self) -> np.ndarray:
-        """(N, 3) points that it must not enter."""
-        return np.concatenate([self.others, *self.surfaces.values()])
-
-    @cached_property
-    def contacts(self) -> dict[str, float]:
-        """The least distance in millimetres to each of its `surfaces`."""
-        normals = ring_normals(self.rings)
-        return {
-            name: float(signed_distances(self.rings, normals, points)[0].min())
-            for name, points in self.surfaces.items()
-        }
-
-    def moved(self, matrix: np.ndarray) -> "Crown":
-        """The crown under a 4 x 4 matrix. It is pressed in wherever it would then enter its surroundings."""
-        moves = transform_points(matrix, self.rings) - self.rings
-        if not np.linalg.norm(moves, axis=-1).max() <= MOST_MOVED:
-            raise DentalScanError(f"no part of the crown can move over {MOST_MOVED:g} mm from its proposed place")
-        rings = advanced(self.rings, moves, self.obstacles)
-        return replace(self, rings=relieved(rings, self.obstacles[near(rings, self.obstacles, _KEPT / 10)], CLEARANCE))
 
 
 def propose_crowns(
@@ -100,10 +49,16 @@ def propose_crowns(
     rows = {site.tooth: _row(segmentation, site, {*implants, *(each.tooth for each in sites)}) for site in sites}
     fits = _fit_teeth(segmentation, model, list(rows))
     anchors = [_anchor(segmentation, tooth, point, _IMPLANT_ERRORS) for tooth, point in implants.items()]
-    for site in sites:
-        if site.gap is not None and len(rows[site.tooth]) == 1:
-            anchors.append(_anchor(segmentation, site.tooth, site.gap.mean(0), _GAP_ERRORS))
-    beliefs = infer_crowns(model, fits, sorted({tooth for row in rows.values() for tooth in row}), anchors)
+    middles = {
+        site: _anchor(segmentation, site.tooth, site.gap.mean(0), _GAP_ERRORS)
+        for site in sites
+        if site.gap is not None and len(rows[site.tooth]) == 1
+    }
+    missing = sorted({tooth for row in rows.values() for tooth in row})
+    beliefs = infer_crowns(model, fits, missing, [*anchors, *middles.values()])
+    for site, middle in middles.items():
+        spare = (site.gap_width or 0) - typical_widths(segmentation.jaw)[slot_of(site.tooth)]
+        beliefs[site.tooth] = _in_gap(beliefs[site.tooth], middle, _OFF_CENTRE + max(spare, 0) / 2)
     return [_crown(segmentation, site, rows[site.tooth], model, fits, beliefs, antagonist) for site in sites]
 
 
@@ -112,6 +67,18 @@ def _anchor(segmentation: Segmentation, tooth: int, point: np.ndarray, errors: n
     return Anchor(
         tooth, transform_points(segmentation.pose, point) * side, segmentation.arch.axes(tooth)[:2] * side, errors
     )
+
+
+def _in_gap(belief: Belief, middle: Anchor, slack: float) -> Belief:
+    """The belief, moved to the middle of its gap if it lies over `slack` mm along the arch from there.
+
+    The model knows only whole arches, so it expects a crown where a neighbour may since have drifted.
+    """
+    mean = belief.mean.copy()
+    offsets = middle.directions @ (middle.point - mean[POSITION])
+    if abs(offsets[0]) > slack:
+        mean[POSITION] += offsets @ middle.directions
+    return replace(belief, mean=mean)
 
 
 def _row(segmentation: Segmentation, site: Site, wanted: set[int]) -> list[int]:
@@ -193,8 +160,8 @@ def _crown(
     if OCCLUSAL in surfaces:
         rings = erupted(rings, surfaces[OCCLUSAL], frame.up)
     rings = in_contact(rings, surfaces, others)
-    surfaces = {name: kept for name, points in surfaces.items() if len(kept := points[near(rings, points, _KEPT)])}
-    return Crown(rings, surfaces, others[near(rings, others, _KEPT)], mirrored)
+    surfaces = {name: kept for name, points in surfaces.items() if len(kept := points[near(rings, points, KEPT)])}
+    return Crown(rings, surfaces, others[near(rings, others, KEPT)], mirrored)
 
 
 def _teeth_around(segmentation: Segmentation, frame: Frame) -> tuple[np.ndarray, np.ndarray]:

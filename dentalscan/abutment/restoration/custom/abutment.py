@@ -12,7 +12,7 @@ from dentalscan.abutment.parts.demands import Check, Demands
 from dentalscan.abutment.parts.retention_checks import access_verdict
 from dentalscan.abutment.parts.rules import Retention
 from dentalscan.abutment.restoration.crown.contacts import OCCLUSAL
-from dentalscan.abutment.restoration.crown.proposal import Crown
+from dentalscan.abutment.restoration.crown.crown import Crown
 from dentalscan.abutment.restoration.custom import checks
 from dentalscan.abutment.restoration.custom.emergence import (
     Base,
@@ -32,7 +32,7 @@ from dentalscan.abutment.restoration.custom.post import (
 from dentalscan.abutment.restoration.custom.seating import covering, joined_to, taller
 from dentalscan.abutment.restoration.custom.settings import DEPTHS, CustomSettings
 from dentalscan.abutment.restoration.custom.solids import bored
-from dentalscan.abutment.rings import closed_mesh, folds, ring_normals, signed_distances
+from dentalscan.abutment.rings import closed_mesh, ring_normals, signed_distances
 from dentalscan.mesh.arrays import unit
 from dentalscan.mesh.mesh import Mesh
 from dentalscan.teeth.numbers import is_anterior
@@ -178,8 +178,8 @@ def _with_axis(
     }
     if retention == "screw":
         verdicts["screw access"] = access_verdict(demands.screw_access, demands.tooth)
-    if folds(fitted.rings).any():
-        verdicts["crown shape"] = "fail", "the crown would fold where it is drawn to the margin"
+    if fitted.problem:
+        verdicts["crown shape"] = "fail", fitted.problem
     parameters = {
         "platform_diameter": 2 * base.radius,
         "cuff_lowest": float(margin[:, 2].min()),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dentalscan.abutment.restoration.crown.contacts import in_contact
-from dentalscan.abutment.restoration.crown.proposal import Crown
+from dentalscan.abutment.restoration.crown.crown import Crown
 from dentalscan.abutment.restoration.crown.relief import advanced, grown
 from dentalscan.abutment.restoration.custom.post import LEAST_COVER
 from dentalscan.abutment.rings import ring_normals, signed_distances
