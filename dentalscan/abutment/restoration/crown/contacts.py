@@ -24,7 +24,7 @@ _AIM = 0.12  # The model's smooth crown stands this far back from a contact, whi
 _ROUNDS = 3
 _ERUPTION = 2.8  # the most by which a crown is taken to pierce its antagonist
 _WIDEST_CLOSED = 2.0  # A wider gap is left open rather than closed with a bulge.
-_BULGE_REACH = 1.8  # over which such a bulge fades
+_BULGE_REACHES = 1.8, 0.5  # over which such a bulge fades. The second closes what a dent beside it has opened.
 
 
 def seated(model: ShapeModel, belief: Belief, surfaces: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -71,16 +71,24 @@ def in_contact(
 
     (R,) `fixed` holds rings back.
     """
-    for name, points in surfaces.items():
-        if name != OCCLUSAL and len(points := points[near(rings, points, _WIDEST_CLOSED)]):
-            for _ in range(_ROUNDS):
-                normals = ring_normals(rings)
-                distances, nearest = signed_distances(rings, normals, points)
-                # The neck's own rings are no place for a contact.
-                distances[nearest < rings.shape[1] * (len(rings) // 8)] = np.inf
-                if not 2 * CLEARANCE < (gap := distances.min()) < _WIDEST_CLOSED:
-                    break
-                centre = nearest[[distances.argmin()]]
-                rings = dented(rings, centre, gap * normals.reshape(-1, 3)[centre], _BULGE_REACH, fixed)
-    points = np.concatenate([others, *surfaces.values()])
-    return relieved(rings, points[near(rings, points, _SEARCH / 10)], CLEARANCE, fixed)
+    obstacles = np.concatenate([others, *surfaces.values()])
+    for reach in _BULGE_REACHES:
+        for name, points in surfaces.items():
+            if name != OCCLUSAL:
+                rings = _bulged(rings, points[near(rings, points, _WIDEST_CLOSED)], reach, fixed)
+        rings = relieved(rings, obstacles[near(rings, obstacles, _SEARCH / 10)], CLEARANCE, fixed)
+    return rings
+
+
+def _bulged(rings: np.ndarray, points: np.ndarray, reach: float, fixed: np.ndarray | None) -> np.ndarray:
+    """Rings pressed out to meet the nearest of some (N, 3) points."""
+    for _ in range(_ROUNDS):
+        normals = ring_normals(rings)
+        distances, nearest = signed_distances(rings, normals, points)
+        # The neck's own rings are no place for a contact.
+        distances[nearest < rings.shape[1] * (len(rings) // 8)] = np.inf
+        if not 2 * CLEARANCE < (gap := distances.min(initial=np.inf)) < _WIDEST_CLOSED:
+            break
+        centre = nearest[[distances.argmin()]]
+        rings = dented(rings, centre, gap * normals.reshape(-1, 3)[centre], reach, fixed)
+    return rings

@@ -33,6 +33,7 @@ _OFF_CENTRE = 2.0  # mm from the middle of a gap that it fills, beyond which a c
 _SQUEEZED = 0.72  # A span that has shrunk to this share of its teeth's usual width holds fewer of them.
 _BOX = ((-10, -9, -9), (10, 9, 12))  # corners in mm about a site, within which the surroundings are sampled
 _DENSITY = 30.0  # samples to the square millimetre
+_FLUSH = 0.1  # mm from a tooth's tangent plane
 _BORDER_ERROR = 0.45  # mm beyond its labelled border that a tooth may reach: about one downsampled triangle
 _PLANE = np.stack(np.meshgrid(*[np.arange(-7, 7, 0.3)] * 2), axis=-1).reshape(-1, 2)  # mm
 
@@ -167,14 +168,19 @@ def _crown(
 def _teeth_around(segmentation: Segmentation, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     """(N, 3) points on whatever may be a tooth near a site, and their (N,) labels.
 
-    That includes the gingiva beside a tooth, since a border can lie too high, and most often does so next to a gap.
+    That includes gingiva which carries a tooth's surface on without a crease, since a border can lie too high. A
+    papilla stands out from the tooth, and is left for the crown to press aside.
     """
     faces = faces_within(segmentation.mesh, frame, *_BOX)
     samples = sample_evenly(segmentation.mesh.submesh(faces), _DENSITY)
     numbers = segmentation.labels[faces[samples.faces]]
-    is_gum, kept = numbers == GINGIVA, numbers != GINGIVA
-    teeth = cKDTree(samples.points[kept], balanced_tree=False)
-    kept[is_gum] = np.isfinite(teeth.query(samples.points[is_gum], distance_upper_bound=_BORDER_ERROR)[0])
+    kept, gum = numbers != GINGIVA, np.flatnonzero(numbers == GINGIVA)
+    teeth = samples[kept]
+    distances, nearest = cKDTree(teeth.points, balanced_tree=False).query(
+        samples.points[gum], distance_upper_bound=_BORDER_ERROR
+    )
+    gum, beside = gum[np.isfinite(distances)], teeth[nearest[np.isfinite(distances)]]
+    kept[gum] = np.abs(np.einsum("ni,ni->n", samples.points[gum] - beside.points, beside.normals)) < _FLUSH
     return samples.points[kept], numbers[kept]
 
 
