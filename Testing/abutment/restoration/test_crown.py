@@ -74,7 +74,7 @@ def test_a_crown_that_enters_another_tooth_is_not_exported(tmp_path):
     found = replace(found, case=replace(found.case, crown=replace(crown, others=inside)))
     paths = write_design(found, tmp_path, "lower", ["crown", "abutment"])
     assert [path.suffix for path in paths] == [".json", ".html"]
-    assert all("the crown enters another tooth by 0.5 mm" in path.read_text("utf-8") for path in paths)
+    assert all("the crown would enter another tooth" in path.read_text("utf-8") for path in paths)
 
 
 def test_a_crown_moves_with_its_scan():

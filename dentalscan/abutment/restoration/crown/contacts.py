@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from dentalscan.abutment.restoration.crown.inference import Belief
 from dentalscan.abutment.restoration.crown.model import POSITION, TURN, ShapeModel
 from dentalscan.abutment.restoration.crown.relief import advanced, dented, near, relieved
-from dentalscan.abutment.rings import ring_normals, signed_distances
+from dentalscan.abutment.rings import folds, ring_normals, signed_distances
 
 CLEARANCE = 0.02  # mm that is left at a contact, so that no part of the crown enters
 OCCLUSAL = "occlusal"  # the antagonist's name among the surfaces; the others are "mesial" and "distal"
@@ -77,6 +77,8 @@ def in_contact(
             if name != OCCLUSAL:
                 rings = _bulged(rings, points[near(rings, points, _WIDEST_CLOSED)], reach, fixed)
         rings = relieved(rings, obstacles[near(rings, obstacles, _SEARCH / 10)], CLEARANCE, fixed)
+        if folds(rings).any():
+            break
     return rings
 
 

@@ -65,7 +65,7 @@ class Crown:
             return "the crown would fold where it is bent to fit"
         points = self.obstacles[near(self.rings, self.obstacles, 0)]
         depth = -signed_distances(self.rings, ring_normals(self.rings), points)[0].min(initial=0)
-        return f"the crown enters another tooth by {depth:.1f} mm" if depth > _MOST_ENTERED else None
+        return "the crown would enter another tooth" if depth > _MOST_ENTERED else None
 
     def moved(self, matrix: np.ndarray) -> "Crown":
         """The crown under a 4 x 4 matrix. It is pressed in wherever it would then enter its surroundings."""

@@ -11,22 +11,24 @@ _REACH = 0.8  # mm over which a dent fades, and further for a deep one
 _MOST_STEP = 0.8  # mm in one round
 _ROUNDS = 10  # of denting, after which what is left stays
 _MOST_CENTRES = 120  # dents in one round
-_SMOOTHINGS = 20  # round a fold, after which it stays
+_UNFOLDINGS = 2  # after which a fold that pressing brings back stays
+_SMOOTHINGS = 10  # round a fold, after which it stays
 _FOLD_BLUR = 1.5  # rings round a fold that are smoothed with it
 _FOLD_GAIN = 10.0  # makes up for that blur, so that a single folded point is smoothed nearly in full
 _STRIDE = 0.4  # mm: less than the thickness of an incisal edge
 
 
 def relieved(rings: np.ndarray, points: np.ndarray, clearance: float, fixed: np.ndarray | None = None) -> np.ndarray:
-    """Rings without a fold, pressed in until all the (N, 3) points lie `clearance` mm outside.
+    """Rings pressed in until all the (N, 3) points lie `clearance` mm outside, with any slight fold smoothed away.
 
     (R,) `fixed` holds rings back.
     """
-    for _ in range(_ROUNDS):
-        rings = _bent(rings, points, np.full(len(points), clearance), -1, fixed)
-        if not folds(rings).any():
+    margins = np.full(len(points), clearance)
+    rings = _bent(rings, points, margins, -1, fixed)
+    for _ in range(_UNFOLDINGS):
+        if not folds(rings).any() or folds(unfolded := _unfolded(rings, fixed)).any():
             break
-        rings = _unfolded(rings, fixed)
+        rings = _bent(unfolded, points, margins, -1, fixed)
     return rings
 
 
