@@ -11,7 +11,9 @@ from dentalscan.mesh.repair import weld
 from dentalscan.teeth.arch import pose_from_labels
 from dentalscan.teeth.numbers import ARCH
 from Testing.shapes import ball, motion, numbers, sample, small_jaw, terrain
+from Training.segmentation.data.dentition import with_cingula
 from Training.segmentation.data.variants import in_jaw_frame
+from Training.segmentation.evaluate.metrics import overlap_scores
 from Training.simulation import defects
 from Training.simulation.extraction import close_gap, extract
 from Training.simulation.hardware import add_hardware, revolve
@@ -70,6 +72,20 @@ def test_neither_a_base_nor_a_bare_ridge_nor_hardware_is_a_tooth():
     jaw = add_hardware(add_hardware(jaw, 16, rng), 21, rng)
     result = dentalscan.segment(weld(jaw.mesh))
     assert numbers(result) == numbers(jaw) and {15, 16, 21} <= set(result.missing)
+
+
+def test_a_raised_cingulum_belongs_to_its_tooth():
+    front = [13, 12, 11, 21, 22, 23]
+    jaw = with_cingula(in_jaw_frame(sample("upper")), front, np.random.default_rng(0))
+    labels = dentalscan.segment(jaw.mesh).labels
+    for number in front:
+        assert np.average(labels == number, weights=jaw.mesh.areas * (jaw.labels == number)) > 0.98
+
+
+@pytest.mark.parametrize("name", ["upper", "lower"])
+def test_a_jaw_of_very_few_faces_keeps_its_teeth(name):
+    jaw = small_jaw(name, 2000)
+    assert overlap_scores(jaw.labels, dentalscan.segment(jaw.mesh).labels)["pooled_iou"] > 90
 
 
 def test_the_jaw_given_overrides_the_shape_with_a_warning():

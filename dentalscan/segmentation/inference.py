@@ -9,10 +9,11 @@ import numpy as np
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.mesh import Mesh, transform_points
 from dentalscan.mesh.repair import repair
+from dentalscan.mesh.topology import subdivide
 from dentalscan.process.threads import one_thread_per_operation
 from dentalscan.progress import Progress, no_progress
 from dentalscan.segmentation.crosstooth.config import ModelConfig
-from dentalscan.segmentation.crosstooth.frames import downsample_for, standard_form
+from dentalscan.segmentation.crosstooth.frames import downsample_for, face_budget, standard_form
 from dentalscan.segmentation.crosstooth.model import SegmentationModel
 from dentalscan.segmentation.result import Segmentation
 from dentalscan.segmentation.stages.borders import refine
@@ -29,6 +30,7 @@ _UNMIRRORED_IF_INSIDE_OUT = 0.5
 _CONTRADICTED = -3.9  # log-odds for the jaw given: one in fifty
 _EXTRA_TOOTH = 40.0  # square millimetres
 _FEW_PIXELS = 2**21  # With more, as in the paper's 96 views, single operations are long enough to share out.
+_SPARSE = 0.3  # of its budget of faces. On a sparser mesh the networks do better if it is subdivided.
 _LARGEST_AREA = 60_000.0  # square millimetres; a cast on a tall base has a third of it
 
 
@@ -144,6 +146,8 @@ class _WorkingCopy:
 def _working_copy(model: SegmentationModel, fine: Mesh, report: Progress) -> _WorkingCopy:
     report("Downsampling", 0.15)
     coarse, owners = downsample_for(model.config, fine)
+    if len(fine.faces) < _SPARSE * face_budget(fine, model.config):
+        coarse = subdivide(fine)
     if len(coarse.faces) > 3 * model.config.faces:
         raise DentalScanError("its triangles are too tangled to simplify; repair the mesh, or export it again")
     report("Finding the pose", 0.4)

@@ -21,7 +21,6 @@ from Training.segmentation.data.patients import folds_by_patient, listed_in, spl
 from Training.segmentation.evaluate.calibration import Observation, fitted
 from Training.segmentation.train.batching import join_inputs
 
-FACES = 6000
 BRIEF = ["--max-steps", "1", "--set", "training.variants=0", "--set", "training.batch=1"]
 
 
@@ -31,7 +30,7 @@ def run(command, data, *options):
 
 def two_patients(folder):
     for patient, jaw in (("first", "lower"), ("second", "upper")):
-        export(small_jaw(jaw, FACES), folder, patient, ["teeth3ds"])
+        export(small_jaw(jaw), folder, patient, ["teeth3ds"])
     return folder
 
 
@@ -43,7 +42,7 @@ def test_fine_tuning_compares_on_new_scans_and_no_training_scan_is_scored_silent
     assert "left out 1 of 2" in capsys.readouterr().err
 
     (trained,) = split_by_patient(sorted(data.rglob("*.obj")))[0]
-    jaw = small_jaw(trained.stem.split("_")[1], FACES)
+    jaw = small_jaw(trained.stem.split("_")[1])
     save_segmentation(replace(jaw, mesh=jaw.mesh.transformed(motion(0))), tmp_path / "renamed", "other")
     assert run("evaluate", tmp_path / "renamed", "--weights", weights) == 1
     assert "trained on every one" in capsys.readouterr().err

@@ -53,8 +53,10 @@ def refine(fine: Mesh, coarse: Mesh, owners: np.ndarray, probabilities: np.ndarr
     """(F,) labels on the fine mesh, with borders drawn along its creases.
 
     `owners` is the coarse vertex of each fine vertex. Each fine face near a border chooses between its two likeliest
-    labels, all in one minimum cut.
+    labels, all in one minimum cut. If the network saw the mesh subdivided, each face takes the mean of its parts.
     """
+    if len(coarse.faces) > len(fine.faces):
+        coarse, probabilities = fine, probabilities.reshape(len(fine.faces), 4, -1).mean(axis=1)
     coarse_labels = probabilities.argmax(axis=1)
     at_vertex = np.zeros(len(coarse.vertices), np.int64)
     at_vertex[coarse.faces] = coarse_labels[:, None]
