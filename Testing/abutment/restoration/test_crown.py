@@ -23,7 +23,7 @@ from Testing.abutment.sites import antagonist, design, motion, moved
 from Testing.data import needs_data
 from Training.crowns.evaluation import without
 from Training.crowns.soundness import cuts_itself
-from Training.simulation.extraction import drift
+from Training.simulation.extraction import drift, extract
 
 
 def crowns(scan, *teeth, antagonist=None):
@@ -60,11 +60,11 @@ def test_crowns_in_a_row_meet_each_other(row):
 
 
 def test_a_crown_stands_in_the_gap_that_a_drifted_molar_has_left():
-    scan = drift(without(sample(), [45, 46]), 46, 7, 11)
+    scan = drift(extract(sample(), [45, 46], np.random.default_rng(0)), 46, 7, 11)
     [crown], site = crowns(scan, 46), site_at(scan, 46)
     assert np.abs(site.axes[:2] @ (crown.mesh.vertices.mean(0) - site.gap.mean(0))).max() < 1.5
-    for number in (44, 47):  # Their sides are patched with gum, which the crown meets first.
-        assert -0.03 < distance(one_solid(crown.mesh), tooth(scan, number)) < 0.5
+    for number in (44, 47):
+        assert -0.03 < distance(one_solid(crown.mesh), tooth(scan, number)) < 0.1
 
 
 def test_a_crown_that_enters_another_tooth_is_not_exported(tmp_path):

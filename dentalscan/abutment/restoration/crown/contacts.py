@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from dentalscan.abutment.restoration.crown.inference import Belief
 from dentalscan.abutment.restoration.crown.model import POSITION, TURN, ShapeModel
-from dentalscan.abutment.restoration.crown.relief import advanced, dented, near, relieved
+from dentalscan.abutment.restoration.crown.relief import advanced, dented, intrusion, near, relieved
 from dentalscan.abutment.rings import folds, ring_normals, signed_distances
 
 CLEARANCE = 0.02  # mm that is left at a contact, so that no part of the crown enters
@@ -56,8 +56,7 @@ def seated(model: ShapeModel, belief: Belief, surfaces: Mapping[str, np.ndarray]
 
 def erupted(rings: np.ndarray, opposing: np.ndarray, up: np.ndarray) -> np.ndarray:
     """Rings that are raised into their place from below, if they pierce an antagonist's (N, 3) points."""
-    within = opposing[near(rings, opposing, 0)]
-    if signed_distances(rings, ring_normals(rings), within)[0].min(initial=0) > -_AIM:
+    if intrusion(rings, opposing) < _AIM:
         return rings
     heights = rings @ up
     lift = _ERUPTION * ((heights - heights.min()) / np.ptp(heights))[..., None] * up

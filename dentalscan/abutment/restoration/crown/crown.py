@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from dentalscan.abutment.restoration.crown.contacts import CLEARANCE
-from dentalscan.abutment.restoration.crown.relief import advanced, near, relieved
+from dentalscan.abutment.restoration.crown.relief import advanced, intrusion, near, relieved
 from dentalscan.abutment.rings import closed_mesh, folds, ring_normals, signed_distances
 from dentalscan.errors import DentalScanError
 from dentalscan.mesh.arrays import unit
@@ -63,9 +63,7 @@ class Crown:
         """Why it cannot be used, if bending it did not make it fit."""
         if folds(self.rings).any():
             return "the crown would fold where it is bent to fit"
-        points = self.obstacles[near(self.rings, self.obstacles, 0)]
-        depth = -signed_distances(self.rings, ring_normals(self.rings), points)[0].min(initial=0)
-        return "the crown would enter another tooth" if depth > _MOST_ENTERED else None
+        return "the crown would enter another tooth" if intrusion(self.rings, self.obstacles) > _MOST_ENTERED else None
 
     def moved(self, matrix: np.ndarray) -> "Crown":
         """The crown under a 4 x 4 matrix. It is pressed in wherever it would then enter its surroundings."""

@@ -66,6 +66,11 @@ def near(rings: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
     return ((points > rings.min((0, 1)) - margin) & (points < rings.max((0, 1)) + margin)).all(1)
 
 
+def intrusion(rings: np.ndarray, points: np.ndarray) -> float:
+    """How many millimetres inside some rings the deepest of some (N, 3) points lies, or zero."""
+    return -float(signed_distances(rings, ring_normals(rings), points[near(rings, points, 0)])[0].min(initial=0))
+
+
 def _unfolded(rings: np.ndarray, fixed: np.ndarray | None) -> np.ndarray:
     """Rings smoothed round their folds until those are gone."""
     free = 1 if fixed is None else 1 - fixed[:, None]
